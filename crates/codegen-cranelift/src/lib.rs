@@ -1,0 +1,1 @@
+//! Scheduled carray-jit IR to x86_64 and aarch64 code through Cranelift.

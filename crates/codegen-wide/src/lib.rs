@@ -1,0 +1,1 @@
+//! Scheduled carray-jit IR to x86_64 code with vectors wider than 128 bits.

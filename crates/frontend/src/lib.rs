@@ -1,0 +1,1 @@
+//! Ruby text to the kernel IR of carray-jit.

@@ -1,0 +1,1 @@
+//! A JIT for numerical loops over strided arrays: vectorised, threaded and exact.

@@ -1,0 +1,1 @@
+//! The Ruby extension of the carray-jit gem.
