@@ -1,0 +1,6 @@
+# frozen_string_literal: true
+
+require_relative "jit/array_library"
+
+CArray::JIT::ArrayLibrary.load
+require_relative "jit/native"
