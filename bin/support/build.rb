@@ -25,7 +25,7 @@ environment = on_path == RbConfig.ruby ? {} : { "RUBY" => RbConfig.ruby }
 
 started = Time.now
 warn "carray-jit: building the extension (#{build.profile}); the first time takes a few minutes" unless same_ruby
-system(environment, *build.command.insert(2, "--quiet"), out: :err) or abort "carray-jit: the build failed"
+system(environment, *build.command("--quiet"), out: :err) or abort "carray-jit: the build failed"
 File.write(last_built, identity)
 
 # Renamed into place, so that a process that is running or starting never sees half a library.

@@ -22,8 +22,8 @@ class CargoBuild
 
   def library = File.join(output_directory, "libcarray_jit_ext.#{MACOS ? "dylib" : "so"}")
 
-  def command
-    ["cargo", "rustc", "--lib", "--package", "carray-jit-ruby", "--profile", profile,
+  def command(*options)
+    ["cargo", "rustc", *options, "--lib", "--package", "carray-jit-ruby", "--profile", profile,
      "--manifest-path", File.join(ROOT, "Cargo.toml"), "--target-dir", target_directory,
      *(%w[-- -C link-arg=-Wl,-undefined,dynamic_lookup] if MACOS)]
   end
