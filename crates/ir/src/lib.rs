@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+pub mod blocks;
 mod builder;
 mod evaluate;
 mod fault;
