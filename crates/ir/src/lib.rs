@@ -16,6 +16,7 @@ mod evaluate;
 mod fault;
 mod function;
 mod libm;
+mod numeric;
 mod op;
 mod program;
 mod target;
@@ -27,6 +28,7 @@ pub use function::{
     Def, Exit, Function, Inst, InstId, Label, Operand, Region, RegionId, Site, Value, ValueData, Values,
 };
 pub use libm::{Libm, MathFunction};
+pub use numeric::{Extreme, Rounding};
 pub use op::{
     Access, Address, Binary, Callee, Cast, Compare, Effects, Loop, LoopKind, Op, Pack, Shuffle, Signature, Stage, Unary,
 };
