@@ -19,6 +19,7 @@ mod libm;
 mod numeric;
 mod op;
 mod program;
+pub mod prototype;
 mod target;
 mod types;
 
