@@ -18,10 +18,12 @@ mod function;
 mod libm;
 mod numeric;
 mod op;
+mod print;
 mod program;
 pub mod prototype;
 mod target;
 mod types;
+mod verify;
 
 pub use builder::{Builder, OpenLoop};
 pub use fault::{Fault, FaultClass, Piece, Print, Reading};
@@ -36,3 +38,4 @@ pub use op::{
 pub use program::{Program, Routine};
 pub use target::{Machine, Target};
 pub use types::{Element, Scalar, Type};
+pub use verify::{MAX_CALL_DEPTH, MAX_NESTING, MAX_RANK, VerifyError, Violation, verify, verify_program, verify_safe};
