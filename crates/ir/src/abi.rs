@@ -16,6 +16,8 @@ pub const LOG_FULL: u64 = u64::MAX - 1;
 pub const SPECULATIVE: u64 = 1;
 /// A flag of `spread`: the task must stay on the calling thread.
 pub const ONE_THREAD: u64 = 2;
+/// A flag of `spread`: the data decides how long a pass takes, so `work` is only a guess and may be far too low.
+pub const UNCERTAIN: u64 = 4;
 
 /// A routine that the engine calls: `(context, environment, start, stop)`, giving its status. It runs the passes
 /// `start..stop` of a loop. The entry ignores the last two.

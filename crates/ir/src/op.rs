@@ -206,6 +206,8 @@ pub enum Op {
     Local(Element),
     /// `array`: its length along an axis.
     Dim(u8),
+    /// `array`: the bytes from one cell to the next along an axis. Only the optimiser makes it, between its passes.
+    Stride(u8),
     /// `array`: the address of its first cell, for a pointer parameter.
     AddressOf,
     /// `array, subscripts...`; the results are the parts of the cell.
@@ -305,7 +307,7 @@ impl Op {
     pub fn stage(&self) -> Stage {
         match self {
             Op::Binary(Binary::FloorDiv | Binary::FloorMod) | Op::Libm(_) => Stage::Typed,
-            Op::Local(_) | Op::Dim(_) | Op::AddressOf | Op::Load(_) | Op::Store(_) => Stage::Typed,
+            Op::Local(_) | Op::Dim(_) | Op::Stride(_) | Op::AddressOf | Op::Load(_) | Op::Store(_) => Stage::Typed,
             Op::Check(_) | Op::Print(_) | Op::Call(Callee::Function(_) | Callee::Itself) => Stage::Typed,
             Op::Binary(Binary::DivSigned) | Op::Call(Callee::Routine(_)) | Op::Stack(_) | Op::Poll => Stage::Scheduled,
             Op::Splat | Op::Lanes | Op::Lane(_) | Op::Slice(_) | Op::Concat => Stage::Scheduled,

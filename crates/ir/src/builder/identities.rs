@@ -137,6 +137,10 @@ impl Builder {
         if let Some([_, _, chosen]) = self.made_by(b, Op::Select).filter(|inner| inner[0] == condition) {
             return Some(self.select(condition, a, chosen));
         }
+        if self.scalar(condition) != Scalar::Bool {
+            // A mask means that the code is already legal for its target, which may lack `Min`.
+            return None;
+        }
         let or_equal = || self.made_by(condition, Op::Compare(Compare::Le)).filter(|_| self.scalar(a).is_integer());
         match self.made_by(condition, Op::Compare(Compare::Lt)).or_else(or_equal)? {
             [less, more] if [a, b] == [less, more] => Some(self.min(a, b)),

@@ -1,0 +1,170 @@
+//! Computes integers in vector loops at the least width that gives the same bits, so that more fit a register.
+//!
+//! A value is narrowed if its range fits, or if its users need only its low bits. It is then widened again for its
+//! users, and the builder cancels that against their own narrowing.
+
+use carray_jit_ir::{Binary, Cast, Compare, Exit, Function, Inst, Loop, Op, RegionId, Scalar, Unary, Value, Values};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::interval::{Interval, Transfer};
+use crate::analysis::shape::Shapes;
+use crate::rewrite::{Copier, Flow, GO_ON, Pass, copier_field, rewrite};
+
+/// Narrows the values that vary in the loops for which `is_vector` holds.
+pub fn narrow(function: &Function, is_vector: impl Fn(&Loop) -> bool) -> Function {
+    rewrite(function, |c| {
+        let mut pass =
+            Narrow { c, is_vector, shapes: None, ranges: FxHashMap::default(), needed: FxHashMap::default() };
+        pass.find_ranges();
+        pass.run();
+    })
+}
+
+struct Narrow<'a, F> {
+    c: Copier<'a>,
+    is_vector: F,
+    shapes: Option<Shapes>,
+    ranges: FxHashMap<Value, Interval>,
+    /// How many low bits of each value its users need.
+    needed: FxHashMap<Value, u32>,
+}
+
+/// Whether the low bits of the result depend on no higher bits of the numbers that go in.
+fn keeps_low_bits(function: &Function, inst: &Inst) -> bool {
+    use Binary::{Add, And, Mul, Or, Shl, Sub, Xor};
+    match inst.op {
+        Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Unary(Unary::Neg | Unary::Not) | Op::Select => true,
+        Op::Binary(Shl) => function.integer(inst.args[1]).is_some_and(|count| (0..8).contains(&count)),
+        _ => false,
+    }
+}
+
+/// The narrowest integer type that holds an interval, and how to widen it again.
+fn fit(range: Interval) -> (Scalar, Cast) {
+    let fits = |scalar| match scalar {
+        _ if range.is_within(Interval::of(scalar)) => Some((scalar, Cast::Signed)),
+        _ => range.is_within(Interval::unsigned(scalar)).then_some((scalar, Cast::Unsigned)),
+    };
+    Scalar::INTEGERS.into_iter().find_map(fits).unwrap_or((Scalar::I64, Cast::Signed))
+}
+
+fn signed_fit(range: Interval) -> Scalar {
+    Scalar::INTEGERS.into_iter().find(|&scalar| range.is_within(Interval::of(scalar))).unwrap_or(Scalar::I64)
+}
+
+impl<'a, F: Fn(&Loop) -> bool> Narrow<'a, F> {
+    fn range(&self, value: Value) -> Interval {
+        let known = self.c.old.integer(value).map(Interval::point).or_else(|| self.ranges.get(&value).copied());
+        known.unwrap_or(Interval::of(self.c.old.scalar(value)))
+    }
+
+    fn find_ranges(&mut self) {
+        let Copier { old, facts, .. } = self.c;
+        facts.walk(old, Function::BODY, &mut |inst| {
+            let (&[result], [first, .., last] | [first @ last]) = (&inst.results[..], &inst.args[..]) else { return };
+            let (from, to) = (old.scalar(*first), old.scalar(result));
+            let range = match Transfer::of(&inst.op, from, to) {
+                Some(transfer) => Interval::apply(transfer, from, to, self.range(*first), self.range(*last)),
+                None if inst.op == Op::Select && to.is_integer() => self.range(inst.args[1]).hull(self.range(*last)),
+                None => return,
+            };
+            self.ranges.insert(result, range);
+        });
+    }
+
+    /// Works back from the end of a region.
+    fn find_needs(&mut self, region: RegionId) {
+        let Copier { old, facts, .. } = self.c;
+        if let Exit::Jump(_, values) = &old[region].exit {
+            self.needed.extend(values.iter().map(|&value| (value, 64)));
+        }
+        for inst in facts.insts(old, region).collect::<Vec<_>>().into_iter().rev() {
+            inst.op.regions().for_each(|inner| self.find_needs(inner));
+            let result = inst.results.first().filter(|&&result| old.scalar(result).is_integer());
+            let wanted =
+                result.map(|&result| self.needed.get(&result).map_or(0, |&bits| bits.min(old.scalar(result).bits())));
+            let constant = inst.args.get(1).and_then(|&second| old.integer(second));
+            let bits = match (&inst.op, wanted, constant) {
+                (Op::Binary(Binary::And), Some(bits), Some(mask)) => bits.min(64 - mask.leading_zeros()),
+                (Op::Cast(Cast::Signed | Cast::Unsigned), Some(bits), _) => bits,
+                (_, Some(bits), _) if keeps_low_bits(old, inst) => bits,
+                _ => 64,
+            };
+            for &arg in &inst.args {
+                let needed = self.needed.entry(arg).or_default();
+                *needed = bits.max(*needed);
+            }
+        }
+    }
+
+    /// The type at which to run an instruction on its integer arguments, and how its result is widened.
+    fn working_type(&self, inst: &Inst, result: Value) -> Option<(Scalar, Cast)> {
+        let old = self.c.old;
+        let (first, last) = (*inst.args.first()?, *inst.args.last()?);
+        let both = || self.range(first).hull(self.range(last));
+        let count = old.integer(last).filter(|count| (0..16).contains(count));
+        let (scalar, widening) = match inst.op {
+            _ if !old.scalar(last).is_integer() => return None,
+            _ if keeps_low_bits(old, inst) => {
+                let needed = Scalar::integer_of(self.needed.get(&result)?.div_ceil(8).next_power_of_two());
+                let (fits, widening) = fit(self.range(result));
+                (fits.min(needed), widening)
+            }
+            Op::Binary(Binary::Shl) if count.is_some() => fit(self.range(result)),
+            Op::Binary(Binary::ShrSigned) if count.is_some() => fit(self.range(first)),
+            Op::Compare(Compare::Eq | Compare::Ne) => fit(both()),
+            Op::Compare(_) | Op::Binary(Binary::Min | Binary::Max) | Op::Unary(Unary::Abs) => (
+                signed_fit(if old.scalar(result).is_integer() { both().hull(self.range(result)) } else { both() }),
+                Cast::Signed,
+            ),
+            Op::Binary(Binary::FloorDiv | Binary::FloorMod) if old.integer(last).is_some_and(|divisor| divisor > 0) => {
+                (signed_fit(both()), Cast::Signed)
+            }
+            Op::Cast(Cast::Signed) if old.scalar(result).is_float() => {
+                (signed_fit(both()).max(Scalar::I32), Cast::Signed)
+            }
+            _ => return None,
+        };
+        // No processor multiplies or shifts bytes. Twice the width holds the value under either sign.
+        let lacks_bytes = matches!(inst.op, Op::Binary(op) if op.is_shift() || matches!(op, Binary::Mul | Binary::FloorDiv | Binary::FloorMod));
+        Some(if lacks_bytes && scalar == Scalar::I8 { (Scalar::I16, Cast::Signed) } else { (scalar, widening) })
+    }
+
+    fn narrowed(&mut self, inst: &Inst) -> Option<Value> {
+        let (old, &[result]) = (self.c.old, &inst.results[..]) else { return None };
+        self.shapes.as_ref().filter(|shapes| shapes.varies(result) && !inst.op.is_construct())?;
+        let (scalar, widening) = self.working_type(inst, result)?;
+        let is_shift = matches!(inst.op, Op::Binary(op) if op.is_shift());
+        let numbers = if is_shift { &inst.args[..1] } else { &inst.args[usize::from(inst.op == Op::Select)..] };
+        (scalar < old.scalar(numbers[0])).then_some(())?;
+        let mut args: Values = self.c.all(&inst.args);
+        let skipped = usize::from(inst.op == Op::Select);
+        args[skipped..skipped + numbers.len()]
+            .iter_mut()
+            .for_each(|arg| *arg = self.c.b.cast(Cast::Signed, *arg, scalar));
+        let is_unsigned_shift = inst.op == Op::Binary(Binary::ShrSigned) && widening == Cast::Unsigned;
+        let op = if is_unsigned_shift { Op::Binary(Binary::ShrUnsigned) } else { inst.op.clone() };
+        let to = old.scalar(result);
+        let narrow = self.c.b.value(op, &args, if to.is_integer() { scalar } else { to });
+        Some(self.c.b.cast(widening, narrow, to))
+    }
+}
+
+impl<'a, F: Fn(&Loop) -> bool> Pass<'a> for Narrow<'a, F> {
+    copier_field!();
+
+    fn inst(&mut self, inst: &'a Inst) -> Flow {
+        if let Op::Loop(header) = &inst.op
+            && (self.is_vector)(header)
+        {
+            self.shapes = Some(Shapes::along(self.c.old, self.c.facts, header));
+            self.find_needs(header.body);
+            let flow = self.copy(inst);
+            self.shapes = None;
+            return flow;
+        }
+        let Some(narrowed) = self.narrowed(inst) else { return self.copy(inst) };
+        self.c.set(inst.results[0], narrowed);
+        GO_ON
+    }
+}
