@@ -98,9 +98,9 @@ impl<'f> Tracer<'f> {
     fn kind(mut self, scalar: Scalar) -> Option<Kind> {
         self.region(self.header.body)?;
         // Setting a flag is an `Or` with true.
-        let absorbing = |value| match self.function.integer(value).filter(|_| scalar == Scalar::Bool) {
-            Some(set) => Some(if set != 0 { Binary::Or } else { Binary::And }),
-            None => None,
+        let absorbing = |value| {
+            let set = self.function.integer(value).filter(|_| scalar == Scalar::Bool)?;
+            Some(if set != 0 { Binary::Or } else { Binary::And })
         };
         let op = self.op.or_else(|| self.kept.iter().find_map(|kept| absorbing(kept.0)));
         let is_update = |&(value, _): &(Value, RegionId)| self.running.contains(&value) || absorbing(value) == op;

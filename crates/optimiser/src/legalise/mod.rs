@@ -46,7 +46,7 @@ impl Legalise<'_> {
             match inst.op {
                 Op::Select | Op::Compare(_) => votes[ty.scalar.bytes().ilog2() as usize] += 1 + old[inst.region].depth,
                 Op::Cast(_) if facts.uses(inst.args[0]) == 1 => {
-                    drop(self.widened.insert(inst.args[0], old.scalar(inst.results[0])))
+                    _ = self.widened.insert(inst.args[0], old.scalar(inst.results[0]))
                 }
                 _ => {}
             }
@@ -227,7 +227,7 @@ impl<'a> Pass<'a> for Legalise<'a> {
             _ => self.each_register(inst),
         };
         match inst.results[0] {
-            result if old.ty(result).is_vector() => drop(self.parts.insert(result, parts)),
+            result if old.ty(result).is_vector() => _ = self.parts.insert(result, parts),
             result => self.c.set(result, parts[0]),
         }
         GO_ON

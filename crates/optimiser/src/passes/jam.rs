@@ -87,7 +87,7 @@ impl<'a> Pass<'a> for Jam<'a> {
 
     fn receive(&mut self, receiver: Value, arriving: &mut impl Iterator<Item = Value>) {
         match self.width(receiver) {
-            Some(width) => drop(self.copies.insert(receiver, arriving.take(width).collect())),
+            Some(width) => _ = self.copies.insert(receiver, arriving.take(width).collect()),
             None => self.c.receive(receiver, arriving),
         }
     }

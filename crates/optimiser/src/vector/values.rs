@@ -35,7 +35,7 @@ impl Vectorise<'_> {
         };
         match form {
             Form::Uniform(value) if self.lanes.shapes.is_uniform(old) => self.c.set(old, value),
-            _ => drop(self.lanes.forms.insert(old, form)),
+            _ => _ = self.lanes.forms.insert(old, form),
         }
     }
 

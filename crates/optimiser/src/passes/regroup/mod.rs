@@ -305,7 +305,7 @@ impl<'a> Pass<'a> for Regroup<'a> {
         let Op::Loop(header) = &inst.op else { return self.copy(inst) };
         let Some(choice) = self.choose(inst, header) else { return self.copy(inst) };
         let (bounds, initial) = self.loop_inputs(inst, header);
-        let is_global = choice.accumulators.iter().all(|found| self.is_global(found));
+        let is_global = choice.accumulators.iter().any(|found| self.is_global(found));
         if self.within == Within::Nothing && initial.is_empty() && is_global {
             self.blocks(inst, header, &choice, &bounds);
             return GO_ON;

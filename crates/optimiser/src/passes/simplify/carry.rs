@@ -7,6 +7,7 @@ use carray_jit_ir::{Access, Inst, Label, Loop, Value, Values};
 use super::{Simplify, Stage};
 use crate::analysis::aliasing::Touch;
 use crate::analysis::linear::{Linear, Subscripts};
+use crate::passes::bounds::name_of;
 use crate::rewrite::{Flow, Pass};
 
 /// How many passes back a load may reach.
@@ -44,7 +45,8 @@ impl<'a> Simplify<'a> {
         let mut parts = open.carried[own..].iter().copied();
         for (array, cell) in &carried.cells {
             let subscripts = self.subscripts_at(&carried, cell, open.index());
-            let parts = parts.by_ref().take(self.c.old.array(*array).0.parts()).collect();
+            let parts: Values = parts.by_ref().take(self.c.old.array(*array).0.parts()).collect();
+            parts.iter().for_each(|&part| self.c.b.set_name(part, name_of(self.c.old, *array)));
             self.known.learn(self.c.get(*array), Linear::all(self.c.b, &subscripts), parts);
         }
         self.carried.push(carried);

@@ -20,8 +20,10 @@ struct Arm<'f> {
     stores: Vec<(Touch<'f>, Subscripts)>,
 }
 
-/// A store that waits for the end of the branch. All of it is new.
+/// A store that waits for the end of the branch.
 struct Deferred {
+    /// The old subscripts, by which the arms' stores were paired. The rest is new.
+    cell: Subscripts,
     access: Access,
     array: Value,
     subscripts: Values,
@@ -130,7 +132,8 @@ impl<'a> Simplify<'a> {
             match (&inst.op, Touch::of(old, inst)) {
                 (&Op::Store(access), Some(touch)) => {
                     let (array, subscripts) = (self.c.get(touch.array), self.c.all(touch.subscripts));
-                    stores.push(Deferred { access, array, subscripts, parts: self.c.all(touch.stored) });
+                    let cell = Linear::all(old, touch.subscripts);
+                    stores.push(Deferred { cell, access, array, subscripts, parts: self.c.all(touch.stored) });
                 }
                 (Op::Check(_), _) => {
                     let (mut args, skipped) = (self.c.all(&inst.args), self.c.b.not(reached));
@@ -153,10 +156,7 @@ impl<'a> Simplify<'a> {
         merged: &mut Vec<Deferred>,
     ) {
         for store in first {
-            let cell = Linear::all(self.c.b, &store.subscripts);
-            let twin = second
-                .iter()
-                .position(|other| other.array == store.array && Linear::all(self.c.b, &other.subscripts) == cell);
+            let twin = second.iter().position(|other| other.array == store.array && other.cell == store.cell);
             let otherwise = match twin {
                 Some(position) => second.swap_remove(position).parts,
                 None => self.load(store.access, store.array, &store.subscripts),
