@@ -35,6 +35,7 @@ pub use numeric::{Extreme, Rounding};
 pub use op::{
     Access, Address, Binary, Callee, Cast, Compare, Effects, Loop, LoopKind, Op, Pack, Shuffle, Signature, Stage, Unary,
 };
+pub use print::CView;
 pub use program::{Program, Routine};
 pub use target::{Machine, Target};
 pub use types::{Element, Scalar, Type};
