@@ -24,7 +24,14 @@ impl Lowering<'_, '_> {
             return self.pattern(register_type(ty), bits);
         }
         let scalars = self.get_all(scalars);
-        let first = self.builder.ins().scalar_to_vector(register_type(ty), scalars[0]);
+        let first = if ty.scalar == Scalar::I8 {
+            // Cranelift cannot move a single byte into a vector register on x86_64.
+            let word = self.builder.ins().uextend(types::I32, scalars[0]);
+            self.builder.ins().scalar_to_vector(types::I32X4, word)
+        } else {
+            self.builder.ins().scalar_to_vector(register_type(ty), scalars[0])
+        };
+        let first = self.reinterpret(first, register_type(ty));
         (1..).zip(&scalars[1..]).fold(first, |vector, (lane, &x)| self.builder.ins().insertlane(vector, x, lane))
     }
 
