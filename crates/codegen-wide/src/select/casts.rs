@@ -32,8 +32,8 @@ impl Selector<'_> {
         let from = self.ty(a);
         let signed = op == Cast::Signed && from.scalar != Scalar::Bool;
         match (op, class(from), class(to)) {
-            (Cast::Bits, RegClass::Int, RegClass::Float) => self.to_vector(a, from.bytes()),
-            (Cast::Bits, RegClass::Float, RegClass::Int) => self.to_general(a, from.bytes()),
+            (Cast::Bits, RegClass::Int, RegClass::Float) => self.move_to_vector(a, from.bytes()),
+            (Cast::Bits, RegClass::Float, RegClass::Int) => self.move_to_general(a, from.bytes()),
             (Cast::Bits, ..) => self.register(a),
             (_, RegClass::Int, RegClass::Int) if to.bytes() > from.bytes() => self.extended(a, signed),
             (_, RegClass::Int, RegClass::Int) => self.register(a),
@@ -50,13 +50,13 @@ impl Selector<'_> {
     }
 
     /// The low `bytes` of a general register in a vector register.
-    pub(super) fn to_vector(&mut self, a: impl Into<Input>, bytes: u32) -> VReg {
+    pub(super) fn move_to_vector(&mut self, a: impl Into<Input>, bytes: u32) -> VReg {
         let (code, bytes) = if bytes == 8 { (VEX_Vmovq_xmm_rm64, 8) } else { (VEX_Vmovd_xmm_rm32, 4) };
         let a = self.source(a, bytes);
         self.vector(code, 16, &[a])
     }
 
-    pub(super) fn to_general(&mut self, a: impl Into<Input>, bytes: u32) -> VReg {
+    pub(super) fn move_to_general(&mut self, a: impl Into<Input>, bytes: u32) -> VReg {
         let (code, bytes) = if bytes == 8 { (VEX_Vmovq_rm64_xmm, 8) } else { (VEX_Vmovd_rm32_xmm, 4) };
         let a = Operand::Use(self.register(a), 16);
         self.make(RegClass::Int, bytes, code, &[a])
@@ -74,7 +74,7 @@ impl Selector<'_> {
         let half = self.in_place(Binary::Or, 8, half, Right::Operand(Operand::Any(last, 8)));
         let half = self.word_to_float(half, to);
         let add = if to.scalar == Scalar::F32 { VEX_Vaddss_xmm_xmm_xmmm32 } else { VEX_Vaddsd_xmm_xmm_xmmm64 };
-        let (doubled, top_bit) = (self.op2(add, to.bytes(), half, half), self.to_vector(word, 8));
+        let (doubled, top_bit) = (self.op2(add, to.bytes(), half, half), self.move_to_vector(word, 8));
         self.blend(top_bit, doubled, direct, Scalar::F64.into())
     }
 
@@ -90,7 +90,7 @@ impl Selector<'_> {
         if needs_64_bits {
             let a = self.register(a);
             let longs = self.convert(a.into(), from.scalar.lanes(2), Scalar::I64.lanes(2), false);
-            return self.to_general(longs, 8);
+            return self.move_to_general(longs, 8);
         }
         let code = if from.scalar == Scalar::F32 { VEX_Vcvttss2si_r64_xmmm32 } else { VEX_Vcvttsd2si_r64_xmmm64 };
         let a = self.source(a, from.bytes());

@@ -158,7 +158,7 @@ impl Selector<'_> {
             _ => {
                 let one_or_zero = self.extended(condition, false);
                 let ones_or_zero = self.negate(8, one_or_zero);
-                (self.to_vector(ones_or_zero, 8), 8)
+                (self.move_to_vector(ones_or_zero, 8), 8)
             }
         };
         if ty.bytes() <= bytes { mask } else { self.broadcast(mask.into(), bytes, size(ty)) }

@@ -15,7 +15,8 @@ use crate::table::{self, AND, by_width};
 impl Selector<'_> {
     pub(super) fn splat(&mut self, a: Value, ty: Type) -> VReg {
         let width = ty.scalar.bytes();
-        let a = if ty.scalar.is_float() || self.is_foldable(a) { a.into() } else { self.to_vector(a, width).into() };
+        let a =
+            if ty.scalar.is_float() || self.is_foldable(a) { a.into() } else { self.move_to_vector(a, width).into() };
         self.broadcast(a, width, size(ty))
     }
 
@@ -35,7 +36,7 @@ impl Selector<'_> {
         }
         let first = match ty.scalar {
             Scalar::F32 | Scalar::F64 => self.register(scalars[0]),
-            _ => self.to_vector(scalars[0], ty.scalar.bytes()),
+            _ => self.move_to_vector(scalars[0], ty.scalar.bytes()),
         };
         (1..).zip(&scalars[1..]).fold(first, |vector, (lane, &scalar)| self.insert(vector, lane, scalar))
     }
@@ -72,7 +73,7 @@ impl Selector<'_> {
         }
         let (half, offset) = self.half_holding(vector, lane);
         if offset == 0 {
-            return self.to_general(half, ty.bytes());
+            return self.move_to_general(half, ty.bytes());
         }
         let sources = [Operand::Use(half, 16), Operand::Immediate((offset / ty.bytes()).into())];
         self.make(RegClass::Int, word(ty), by_width(table::EXTRACT, ty.bytes()), &sources)

@@ -26,7 +26,7 @@ impl Selector<'_> {
             }
             None => {
                 let count = self.modulo(count, bits);
-                Count::Uniform(self.to_vector(count, 4))
+                Count::Uniform(self.move_to_vector(count, 4))
             }
         };
         self.shift_any(op, a.into(), count, ty)
