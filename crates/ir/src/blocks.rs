@@ -80,6 +80,7 @@ impl Graph {
         flattener.enter(entry);
         flattener.region(Function::BODY);
         flattener.graph.set_failures_aside();
+        flattener.graph.put_off_next_values(function);
         flattener.graph
     }
 
@@ -93,6 +94,44 @@ impl Graph {
                 End::Repeat(_) | End::Return(_) => false,
             };
             self.blocks[id].aside |= fails[id];
+        }
+    }
+
+    /// Makes each value for a loop's next pass after the last use of the one it replaces, where nothing needs it sooner.
+    /// The two can then have one register, and going round the loop copies nothing.
+    fn put_off_next_values(&mut self, function: &Function) {
+        let mut replaces = vec![None; function.value_count()];
+        // The places of each value's first and last uses, counting through the blocks in order.
+        let mut uses = vec![(usize::MAX, 0); function.value_count()];
+        let mut place = 0;
+        for block in self.order.iter().map(|&id| &self.blocks[id]) {
+            for &inst in &block.insts {
+                function[inst].args.iter().for_each(|arg| uses[arg.index()] = (uses[arg.index()].0.min(place), place));
+                place += 1;
+            }
+            if let End::Jump(head, next) | End::Repeat(Repeat { head, carried: next, .. }) = &block.end
+                && block.cycle.is_some_and(|cycle| self.cycles[cycle].head == *head)
+            {
+                let pairs = next.iter().rev().zip(self.blocks[*head].params.iter().rev());
+                pairs.for_each(|(next, &param)| replaces[next.index()] = Some(param));
+            }
+        }
+        let mut places = 0..0;
+        for &id in &self.order {
+            let insts = &mut self.blocks[id].insts;
+            places = places.end..places.end + insts.len();
+            let later_place = |inst: &Inst| {
+                let &[next] = &inst.results[..] else { return None };
+                let last_use = uses[replaces[next.index()]?.index()].1;
+                (inst.op.is_pure() && last_use < uses[next.index()].0.min(places.end)).then_some(last_use)
+            };
+            let key = |(place, &inst): (usize, &InstId)| match later_place(&function[inst]) {
+                Some(later) if later > place => (2 * later + 1, inst),
+                _ => (2 * place, inst),
+            };
+            let mut keyed: Vec<_> = places.clone().zip(insts.iter()).map(key).collect();
+            keyed.sort_by_key(|&(key, _)| key);
+            insts.iter_mut().zip(keyed).for_each(|(slot, (_, inst))| *slot = inst);
         }
     }
 }

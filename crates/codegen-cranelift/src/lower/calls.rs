@@ -7,8 +7,7 @@ use carray_jit_ir::{Function, Inst, Scalar, Signature};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
-    self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
-    UserExternalName,
+    self as clif, AbiParam, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, UserExternalName,
 };
 
 use super::{Lowering, Values, lane_type};
@@ -56,12 +55,9 @@ impl Lowering<'_, '_> {
         self.builder.ins().brif(tripped, ask, &[], onward, &[]);
 
         self.enter(ask, true);
-        let word = StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3);
-        let word = *self.poll_word.get_or_insert_with(|| self.builder.create_sized_stack_slot(word));
-        self.builder.ins().stack_store(I64, context, word, 0);
-        let (stub, address) = (self.callee(self.program.routines.len()), self.builder.ins().stack_addr(I64, word, 0));
-        self.builder.ins().call(stub, &[address]);
-        let answer = self.builder.ins().stack_load(I64, I64, word, 0);
+        let stub = self.callee(self.program.routines.len());
+        self.builder.ins().call(stub, &[context]);
+        let answer = self.builder.ins().load(I64, MemFlagsData::trusted(), context, poll::ANSWER);
         self.fail_unless_zero(answer, onward);
     }
 

@@ -61,7 +61,11 @@ impl Lowering<'_, '_> {
     }
 
     fn passed(&mut self, values: &[Value]) -> SmallVec<[BlockArg; 8]> {
-        values.iter().map(|&value| self.get(value).into()).collect()
+        // Each parameter gets a constant of its own, made here. Sharing one would tie their registers together.
+        let cycle = self.cycle.take();
+        let passed = values.iter().map(|&value| self.get(value).into()).collect();
+        self.cycle = cycle;
+        passed
     }
 
     fn end(&mut self, end: &End) -> clif::Inst {

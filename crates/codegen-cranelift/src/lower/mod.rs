@@ -42,8 +42,6 @@ struct Lowering<'a, 'f> {
     /// The sums `base + index * scale` that the current block has made.
     addresses: FxHashMap<(Value, Value, u8), clif::Value>,
     failure: Option<clif::Block>,
-    /// The word through which a poll is asked and answered.
-    poll_word: Option<clif::StackSlot>,
     callees: FxHashMap<usize, clif::FuncRef>,
 }
 
@@ -69,7 +67,6 @@ pub(crate) fn routine(
         hoisted: FxHashMap::default(),
         addresses: FxHashMap::default(),
         failure: None,
-        poll_word: None,
         callees: FxHashMap::default(),
     };
     lowering.blocks()
