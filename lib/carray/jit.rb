@@ -3,4 +3,5 @@
 require_relative "jit/array_library"
 
 CArray::JIT::ArrayLibrary.load
-require_relative "jit/native"
+require_relative "jit/entry_points"
+require_relative "jit/cache"
