@@ -33,7 +33,8 @@ pub(crate) fn in_libm(name: &str) -> Option<usize> {
 }
 
 unsafe fn open(library: &[u8]) -> Result<*mut c_void, Error> {
-    let refusal = |reason: &str| Error::refused(format!("cannot open {:?}: {reason}", String::from_utf8_lossy(library)));
+    let refusal =
+        |reason: &str| Error::refused(format!("cannot open {:?}: {reason}", String::from_utf8_lossy(library)));
     let path = CString::new(library).map_err(|_| refusal("its name holds a NUL"))?;
     // SAFETY: the path is a C string, and the caller trusts the library.
     let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };

@@ -73,7 +73,8 @@ impl Cache {
     /// A failure, such as a full disk, only means that the next process compiles the kernel again.
     pub(crate) fn store(&self, key: Key, record: impl FnOnce() -> Record) {
         let create = |path: &Path| DirBuilder::new().recursive(true).mode(0o700).create(path).is_ok();
-        let has_directory = || create(&self.root) && is_usable(&self.root) && create(&self.directory()) && self.is_usable();
+        let has_directory =
+            || create(&self.root) && is_usable(&self.root) && create(&self.directory()) && self.is_usable();
         if self.limit > 0 && (self.is_usable() || has_directory()) {
             let _ = self.write(key, &record().encode(key));
             self.note_store();

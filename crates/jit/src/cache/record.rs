@@ -25,7 +25,8 @@ impl Key {
 
     /// The key that displays as `digits`.
     pub fn parse(digits: &str) -> Option<Key> {
-        let is_hex = digits.len() == Key::DIGITS && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'));
+        let is_hex =
+            digits.len() == Key::DIGITS && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'));
         u128::from_str_radix(digits, 16).ok().filter(|_| is_hex).map(Key)
     }
 

@@ -99,7 +99,8 @@ impl Cache {
         }
         let entries = self.entries();
         let kept = if entries.len() > self.limit { self.limit - self.limit / SLACK } else { entries.len() };
-        let abandoned: Vec<_> = files(&self.directory(), STAGING).filter(|file| file.is_older_than(ABANDONED)).collect();
+        let abandoned: Vec<_> =
+            files(&self.directory(), STAGING).filter(|file| file.is_older_than(ABANDONED)).collect();
         for file in entries[kept..].iter().chain(&abandoned) {
             remove(&file.path)?;
         }

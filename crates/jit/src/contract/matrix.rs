@@ -134,7 +134,12 @@ impl Engine<'_> {
     }
 
     /// Each cell's sum is grouped by its depth alone, so the tiles may follow the number of threads.
-    unsafe fn run_tiles(&self, [first, second, product]: [&Matrices; 3], scale: f64, split: &Split) -> Result<(), Error> {
+    unsafe fn run_tiles(
+        &self,
+        [first, second, product]: [&Matrices; 3],
+        scale: f64,
+        split: &Split,
+    ) -> Result<(), Error> {
         let [batches, rows, columns, depth] =
             [&split.batch, &split.rows, &split.columns, &split.depth].map(|axes| volume(axes) as usize);
         let [height, width] = tile([rows, columns], self.options.threads.div_ceil(batches).max(1));
@@ -143,7 +148,8 @@ impl Engine<'_> {
         for from in (0..depth).step_by(TILE_DEPTH) {
             let terms = TILE_DEPTH.min(depth - from);
             let run_tile = |piece: usize| {
-                let (position, row, column) = (piece / (down * across), piece / across % down * height, piece % across * width);
+                let (position, row, column) =
+                    (piece / (down * across), piece / across % down * height, piece % across * width);
                 let places = [(first, [row, from]), (second, [from, column]), (product, [row, column])];
                 let corners = places.map(|(matrices, cell)| (matrices.at(batch, position, cell), matrices.steps));
                 let sides = [height.min(rows - row), terms, width.min(columns - column)];

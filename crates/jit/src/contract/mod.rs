@@ -169,7 +169,8 @@ fn extents_agree(factors: &[Factor], target: &Factor) -> bool {
     let axes = || factors.iter().flat_map(|factor| factor.indices.iter().zip(factor.array.lengths));
     let agrees = |(index, length)| axes().find(|axis| axis.0 == index).is_some_and(|first| first.1 == length);
     let is_repeated = |position: usize| target.indices[..position].contains(&target.indices[position]);
-    axes().chain(target.indices.iter().zip(target.array.lengths)).all(agrees) && !(0..target.indices.len()).any(is_repeated)
+    axes().chain(target.indices.iter().zip(target.array.lengths)).all(agrees)
+        && !(0..target.indices.len()).any(is_repeated)
 }
 
 fn joint_scale(numbers: &[Datum], element: Element) -> Option<Datum> {

@@ -29,7 +29,12 @@ struct Known {
 impl Engine<'_> {
     /// # Safety
     /// The factors are readable, and the result is writable and apart from them.
-    pub(super) unsafe fn run_nest(&self, factors: &[&Tensor], scale: Option<Datum>, result: &Tensor) -> Result<(), Error> {
+    pub(super) unsafe fn run_nest(
+        &self,
+        factors: &[&Tensor],
+        scale: Option<Datum>,
+        result: &Tensor,
+    ) -> Result<(), Error> {
         let tensors = || [result].into_iter().chain(factors.iter().copied());
         let loops = joint_axes(tensors());
         let loops_of = |factor: &Tensor| {
@@ -125,7 +130,8 @@ impl Pattern {
     fn term(&self, b: &mut Builder, indices: &[Value]) -> Values {
         let mut product = Values::new();
         for (position, (element, loops)) in self.factors.iter().enumerate() {
-            let (array, subscripts) = (b.operand(1 + position), loops.iter().map(|&at| indices[at]).collect::<Values>());
+            let (array, subscripts) =
+                (b.operand(1 + position), loops.iter().map(|&at| indices[at]).collect::<Values>());
             let cell = b.load(array, &subscripts);
             let cell = b.convert_parts(&cell, *element, self.element);
             product = match product[..] {

@@ -75,7 +75,9 @@ impl CFunction {
 
     /// This thread's state.
     pub fn watch(&self) -> Watch {
-        let find = |watches: &RefCell<FxHashMap<_, (_, Watch)>>| Some(watches.borrow().get(&std::ptr::from_ref(self))?.1.clone());
+        let find = |watches: &RefCell<FxHashMap<_, (_, Watch)>>| {
+            Some(watches.borrow().get(&std::ptr::from_ref(self))?.1.clone())
+        };
         WATCHES.try_with(find).ok().flatten().unwrap_or_default()
     }
 

@@ -52,7 +52,8 @@ impl Form {
 
     #[inline]
     fn variants(&self, setting: (Effort, u32)) -> impl Iterator<Item = &Variant> {
-        std::iter::successors(self.first.get(), |variant| variant.next.get()).filter(move |variant| variant.setting == setting)
+        std::iter::successors(self.first.get(), |variant| variant.next.get())
+            .filter(move |variant| variant.setting == setting)
     }
 
     #[inline]
@@ -81,7 +82,9 @@ impl Form {
             let rejected = link.set(new).err();
             let held = link.get().expect("a link that has just been set");
             match rejected {
-                Some(mine) if (&mine.plan, mine.setting) != (&held.plan, held.setting) => (new, link) = (mine, &held.next),
+                Some(mine) if (&mine.plan, mine.setting) != (&held.plan, held.setting) => {
+                    (new, link) = (mine, &held.next)
+                }
                 _ => return held,
             }
         }

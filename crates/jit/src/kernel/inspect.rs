@@ -43,7 +43,8 @@ impl Listing<'_> {
     pub fn assembly(&self, program: &Program) -> Result<String, Error> {
         let mut text = self.backend.complete.assembly(program)?;
         for (position, routine) in program.routines.iter().enumerate().filter(|(_, routine)| routine.is_wide) {
-            text += &format!("\n; routine {position}, wide\n{}", self.backend.wide_assembly(routine).unwrap_or_default());
+            text +=
+                &format!("\n; routine {position}, wide\n{}", self.backend.wide_assembly(routine).unwrap_or_default());
         }
         Ok(text)
     }

@@ -9,7 +9,7 @@ mod walk;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use carray_jit_ir::{self as ir, Function, Op, Stage};
 use carray_jit_optimiser::{Memory, Plan, Use, over_cells, uses};
@@ -49,6 +49,8 @@ pub struct Kernel {
     written: Vec<usize>,
     /// Whether nothing could tell in which order an element-wise call visits its cells.
     is_order_free: bool,
+    /// Set once it is known to touch nothing but its operands.
+    is_safe: AtomicBool,
     /// One form; or for an element-wise kernel, one for each rank from 1.
     forms: Vec<OnceBox<Form>>,
     /// The variant that ran last, which one of `forms` owns.
@@ -67,7 +69,8 @@ impl Kernel {
             let written: Vec<_> = slots().filter(|&slot| uses[slot].written).collect();
             let is_order_free = written.iter().all(|slot| walked.contains(slot)) && is_silent(&function);
             let forms = (0..if walked.is_empty() { 1 } else { MAX_RANK }).map(|_| OnceBox::new()).collect();
-            Ok(Kernel { function, origin, uses, walked, written, is_order_free, forms, last: AtomicPtr::default() })
+            let (is_safe, last) = Default::default();
+            Ok(Kernel { function, origin, uses, walked, written, is_order_free, is_safe, forms, last })
         })?
     }
 
@@ -118,7 +121,9 @@ impl Kernel {
             Aliasing::None => run(operands, true),
             Aliasing::AmongWrites => run(operands, false),
             // SAFETY: the caller answers for the operands.
-            Aliasing::NeedsCopies => unsafe { self.run_on_copies(operands, options, host, &|copies| run(copies, false)) },
+            Aliasing::NeedsCopies => unsafe {
+                self.run_on_copies(operands, options, host, &|copies| run(copies, false))
+            },
         }
     }
 
@@ -133,6 +138,17 @@ impl Kernel {
             footprints[slot] = operands[slot].lengths.iter().map(|&length| 0..length).collect();
         }
         Ok(footprints)
+    }
+
+    /// Refuses a function that could reach memory outside its operands.
+    #[inline]
+    pub(crate) fn require_safe(&self) -> Result<(), Error> {
+        if !self.is_safe.load(Ordering::Relaxed) {
+            let refusal = |error| Error::refused(format!("only `run_raw` runs this kernel: {error}"));
+            on_large_stack(|| ir::verify_safe(&self.function))?.map_err(refusal)?;
+            self.is_safe.store(true, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     #[inline]

@@ -76,7 +76,9 @@ impl Kernel {
                 && operand.overlaps(&operands[other])
                 && !self.are_one(slot, other, operands)
         };
-        (operand.as_it_was || self.is_element_wise()) && operand.memory == Memory::Shared && self.written.iter().any(meets)
+        (operand.as_it_was || self.is_element_wise())
+            && operand.memory == Memory::Shared
+            && self.written.iter().any(meets)
     }
 
     /// Whether two operands of an element-wise kernel are the very same cells, reached in the same way.
@@ -168,7 +170,8 @@ fn bits_differ(b: &mut Builder, first: Value, second: Value) -> Value {
     match b.scalar(first) {
         Scalar::Bool => b.xor(first, second),
         scalar if scalar.is_float() => {
-            let [first, second] = [first, second].map(|real| b.cast(Cast::Bits, real, Scalar::integer_of(scalar.bytes())));
+            let [first, second] =
+                [first, second].map(|real| b.cast(Cast::Bits, real, Scalar::integer_of(scalar.bytes())));
             b.ne(first, second)
         }
         _ => b.ne(first, second),

@@ -153,7 +153,11 @@ impl<'a> Runner<'a> {
                 self.poll_host(call);
             }
         }
-        if self.call.is_some_and(|call| call.is_ending.get()) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.call.is_some_and(|call| call.is_ending.get()) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     #[cold]
@@ -165,14 +169,16 @@ impl<'a> Runner<'a> {
         if !catch_unwind(AssertUnwindSafe(|| call.host.poll())).is_ok_and(|answer| answer.is_continue()) {
             call.end_with(Error::Stopped);
         } else if pool::forks() != forks && !self.cancelled_from.get().is_null() {
-            let fault = Fault::plain(FaultClass::Runtime, "the process forked in a kernel, whose threads it does not have");
+            let fault =
+                Fault::plain(FaultClass::Runtime, "the process forked in a kernel, whose threads it does not have");
             call.end_with(Failure::new(fault.into(), &[]).into());
         }
     }
 
     fn is_cancelled(&self) -> bool {
         // SAFETY: `cancellable` keeps the pointer only while it borrows the word.
-        unsafe { self.cancelled_from.get().as_ref() }.is_some_and(|from| from.load(Ordering::SeqCst) <= self.chunk.get())
+        unsafe { self.cancelled_from.get().as_ref() }
+            .is_some_and(|from| from.load(Ordering::SeqCst) <= self.chunk.get())
     }
 
     /// # Safety
@@ -228,6 +234,7 @@ unsafe extern "C" fn spread(
     // SAFETY: code passes on the context that it was given.
     let runner = unsafe { Runner::behind(context) };
     let Some((call, executable)) = runner.caller() else { return -1 };
-    let passes = Passes { task: executable.code.task(routine as usize), environment, count, grain: grain.max(1), flags };
+    let passes =
+        Passes { task: executable.code.task(routine as usize), environment, count, grain: grain.max(1), flags };
     passes.run(runner, call, work as f64, Some(&executable.measured[routine as usize]))
 }
