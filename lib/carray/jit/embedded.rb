@@ -10,6 +10,8 @@ require_relative "embedded/undef"
 require_relative "embedded/making"
 require_relative "embedded/cells"
 require_relative "embedded/masks"
+require_relative "embedded/reductions"
+require_relative "embedded/fusion"
 require_relative "embedded/inspection"
 require_relative "embedded/rng"
 

@@ -2,16 +2,10 @@
 
 use std::borrow::Cow;
 
-use magnus::{Error, Ruby};
+use magnus::Error;
 
 use super::known::known;
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-pub fn ruby() -> Ruby {
-    // SAFETY: the embedded array's code runs only inside its Ruby methods, which hold the GVL.
-    unsafe { Ruby::get_unchecked() }
-}
+pub use crate::vm::{Result, ruby};
 
 macro_rules! errors {
     ($($name:ident $class:expr;)*) => {$(

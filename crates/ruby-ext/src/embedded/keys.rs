@@ -1,7 +1,7 @@
 //! The keys of `[]` and `[]=`: which cell or which view they name.
 
 use carray_jit::ir::Element;
-use magnus::rb_sys::{AsRawValue, FromRawValue};
+
 use magnus::{Error, RArray, Symbol, Value, prelude::*};
 use smallvec::SmallVec;
 
@@ -9,6 +9,7 @@ use super::cells::{Cell, Layout, Number, Pick, Run, Slice, View, reserve};
 use super::errors::{Result, argument_error, index_error, ruby};
 use super::object::Array;
 use super::values::{fixnum, integer, items};
+use crate::vm;
 
 /// The cell that Integers name.
 #[derive(Clone, Copy)]
@@ -126,30 +127,10 @@ impl Span {
         if key.is_nil() {
             return Ok(Span { first: None, last: None, exclusive: false, step: None });
         }
-        let (ruby, nil) = (ruby(), ruby().qnil().as_raw());
-        let mut parts = rb_sys::rb_arithmetic_sequence_components_t { begin: nil, end: nil, step: nil, exclude_end: 0 };
-        let is_range = key.is_kind_of(ruby.class_range());
-        if is_range || key.is_kind_of(ruby.class_enumerator()) {
-            // SAFETY: Ruby fills `parts` with objects that the key keeps alive.
-            let found = magnus::rb_sys::protect(|| unsafe {
-                rb_sys::rb_arithmetic_sequence_extract(key.as_raw(), &mut parts) as _
-            })?;
-            let end = |raw| {
-                // SAFETY: one of those objects, or nil.
-                let value = unsafe { Value::from_raw(raw) };
-                if value.is_nil() { Ok(None) } else { integer(value).map(Some).ok_or_else(|| wrong_kind(key)) }
-            };
-            if found != 0 {
-                let step = if is_range { None } else { end(parts.step)? };
-                return Ok(Span {
-                    first: end(parts.begin)?,
-                    last: end(parts.end)?,
-                    exclusive: parts.exclude_end != 0,
-                    step,
-                });
-            }
-        }
-        Err(wrong_kind(key))
+        let parts = vm::sequence(key)?.ok_or_else(|| wrong_kind(key))?;
+        let end = |end: Value| vm::present(end).map(|end| integer(end).ok_or_else(|| wrong_kind(key))).transpose();
+        let step = if key.is_kind_of(ruby().class_range()) { None } else { end(parts.step)? };
+        Ok(Span { first: end(parts.begin)?, last: end(parts.end)?, exclusive: parts.exclusive, step })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The native half of the embedded `CArray`, which stands in for the carray gem where that is not installed.
 
 mod cells;
+mod compute;
 mod errors;
 mod keys;
 mod known;

@@ -1,8 +1,8 @@
 //! The Ruby object of an array: a view, and the objects that it came from.
 
 use std::ops::Deref;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use magnus::rb_sys::AsRawValue;
 use magnus::typed_data::DataTypeBuilder;
@@ -10,6 +10,7 @@ use magnus::value::Opaque;
 use magnus::{DataType, DataTypeFunctions, IntoValue, RClass, Ruby, TryConvert, TypedData, Value, gc, prelude::*};
 
 use super::cells::{View, take_growth};
+use super::compute::Formula;
 use super::errors::{Result, frozen_error, ruby, runtime_error, type_error};
 use super::known::known;
 
@@ -17,7 +18,19 @@ use super::known::known;
 pub enum Kind {
     Entity,
     Scalar,
+    /// The CScalar that `coerce` makes of a number, which operators still treat as a number.
+    Coerced,
     View,
+    /// What `shift` answers, which a plan can read through.
+    Shifted,
+    /// What `lazy` answers, or an expression.
+    Lazy,
+}
+
+impl Kind {
+    fn is_scalar(self) -> bool {
+        matches!(self, Kind::Scalar | Kind::Coerced)
+    }
 }
 
 pub struct Contents {
@@ -31,17 +44,34 @@ pub struct Contents {
     root: Option<Opaque<Value>>,
     /// Set on a root, so that other stores need not look at every parent.
     has_frozen_view: AtomicBool,
+    formula: Option<Arc<Formula>>,
 }
 
 impl Contents {
     #[inline]
     pub fn new(view: View, kind: Kind) -> Contents {
-        Contents { view, kind, locked: false, parent: None, root: None, has_frozen_view: AtomicBool::new(false) }
+        Contents {
+            view,
+            kind,
+            locked: false,
+            parent: None,
+            root: None,
+            has_frozen_view: AtomicBool::new(false),
+            formula: None,
+        }
     }
 
     #[inline]
     pub fn entity(view: View) -> Contents {
         Contents::new(view, Kind::Entity)
+    }
+
+    pub fn expression(formula: Arc<Formula>, view: View) -> Contents {
+        Contents { formula: Some(formula), locked: true, ..Contents::new(view, Kind::Lazy) }
+    }
+
+    pub fn of_kind(self, kind: Kind) -> Contents {
+        Contents { kind, ..self }
     }
 
     pub fn keeping(self, parent: Value) -> Contents {
@@ -58,12 +88,14 @@ impl Contents {
             locked: self.locked,
             parent: self.parent,
             root: self.root,
+            formula: self.formula.clone(),
             ..Contents::new(self.view.clone(), self.kind)
         }
     }
 
     fn references(&self) -> impl Iterator<Item = Opaque<Value>> {
-        self.parent.into_iter().chain(self.root)
+        let operands = self.formula.iter().flat_map(|formula| formula.arrays()).map(|array| array.value.into());
+        self.parent.into_iter().chain(self.root).chain(operands)
     }
 }
 
@@ -79,7 +111,7 @@ fn report_growth() {
 impl IntoValue for Contents {
     #[inline]
     fn into_value_with(self, ruby: &Ruby) -> Value {
-        let class = if self.kind == Kind::Scalar { known().cscalar() } else { known().carray() };
+        let class = if self.kind.is_scalar() { known().cscalar() } else { known().carray() };
         let value = ruby.wrap_as(Slot(OnceLock::from(self)), class).as_value();
         report_growth();
         value
@@ -184,11 +216,28 @@ impl Array {
     }
 
     pub fn is_scalar(self) -> bool {
-        self.contents.kind == Kind::Scalar
+        self.contents.kind.is_scalar()
     }
 
     pub fn is_entity(self) -> bool {
-        matches!(self.contents.kind, Kind::Entity | Kind::Scalar)
+        self.contents.kind == Kind::Entity || self.is_scalar()
+    }
+
+    /// Whether an operator on it builds an expression.
+    #[inline]
+    pub fn is_lazy(self) -> bool {
+        let shifts_lazy = || self.parent().is_some_and(Array::is_lazy);
+        self.contents.kind == Kind::Lazy || (self.contents.kind == Kind::Shifted && shifts_lazy())
+    }
+
+    #[inline]
+    pub fn formula(self) -> Option<&'static Formula> {
+        self.contents.formula.as_deref()
+    }
+
+    /// The array for which this is a lazy stand-in, or else this one.
+    pub fn behind_lazy(self) -> Array {
+        self.parent().filter(|_| self.contents.kind == Kind::Lazy).unwrap_or(self)
     }
 
     #[inline]

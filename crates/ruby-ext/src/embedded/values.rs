@@ -1,18 +1,14 @@
 //! Ruby's values as numbers, types and shapes, and back.
 
 use carray_jit::ir::Element;
-use magnus::rb_sys::{AsRawValue, FromRawValue};
-use magnus::value::ReprValue;
-use magnus::{Float, Integer, IntoValue, RArray, RComplex, RString, Symbol, TryConvert, Value};
+use magnus::rb_sys::AsRawValue;
+use magnus::{Float, Integer, IntoValue, RArray, RComplex, RString, Symbol, TryConvert, Value, prelude::*};
 
 use super::cells::{Number, Shape};
 use super::errors::{Result, argument_error, data_type_error, ruby, type_error};
 use super::known::known;
 use super::object::Array;
-
-pub fn same_object(a: impl ReprValue, b: impl ReprValue) -> bool {
-    a.as_value().as_raw() == b.as_value().as_raw()
-}
+use crate::vm::{self, Type};
 
 #[inline]
 pub fn fixnum(value: Value) -> Option<i64> {
@@ -22,10 +18,9 @@ pub fn fixnum(value: Value) -> Option<i64> {
 
 /// An Integer, brought within a range in which sums and products of indices cannot overflow.
 pub fn integer(value: Value) -> Option<i128> {
-    let bignum = |integer: Integer| if integer < ruby().integer_from_i64(0) { i64::MIN } else { i64::MAX };
-    fixnum(value)
-        .or_else(|| Integer::from_value(value).map(|big| big.to_i64().unwrap_or_else(|_| bignum(big))))
-        .map(i128::from)
+    let beyond =
+        || Integer::from_value(value).map(|big| if big < ruby().integer_from_i64(0) { i128::MIN } else { i128::MAX });
+    vm::integer(value).or_else(beyond).map(|integer| integer.clamp(i64::MIN.into(), i64::MAX.into()))
 }
 
 pub fn required_integer(value: Value, what: &str) -> Result<i128> {
@@ -46,12 +41,12 @@ pub fn number(value: Value) -> Result<Option<Number>> {
 
 fn rare_number(value: Value) -> Result<Option<Number>> {
     let ruby = ruby();
-    Ok(Some(if same_object(value, ruby.qtrue()) || same_object(value, ruby.qfalse()) {
+    Ok(Some(if matches!(vm::type_of(value), Type::RUBY_T_TRUE | Type::RUBY_T_FALSE) {
         Number::Boolean(value.to_bool())
-    } else if let Some(integer) = Integer::from_value(value) {
-        match integer.to_i64().map(i128::from).or_else(|_| integer.to_u64().map(i128::from)) {
-            Ok(integer) => Number::Integer(integer),
-            Err(_) => Number::Huge(f64::try_convert(value)?),
+    } else if Integer::from_value(value).is_some() {
+        match vm::integer(value).filter(|integer| (i64::MIN.into()..=u64::MAX.into()).contains(integer)) {
+            Some(integer) => Number::Integer(integer),
+            None => Number::Huge(f64::try_convert(value)?),
         }
     } else if let Some(complex) = RComplex::from_value(value) {
         Number::Complex(complex.real()?, complex.imag()?)
@@ -70,7 +65,7 @@ pub fn cell(value: Value, element: Element) -> Result<Option<Number>> {
     }
     match Array::of(value) {
         Some(scalar) if scalar.is_scalar() => scalar.first(),
-        _ if same_object(value, known().undef()) => Ok(None),
+        _ if vm::same(value, known().undef()) => Ok(None),
         _ => {
             let message = format!("{} cannot be stored in a cell of type {}", value.class().inspect(), element.name());
             Err(if element == Element::Bool { data_type_error(message) } else { type_error(message) })
@@ -87,11 +82,12 @@ pub fn cell_value(cell: Option<Number>) -> Value {
         Some(Number::Integer(integer)) if integer < 0 => ruby.into_value(integer as i64),
         Some(Number::Integer(integer)) => ruby.into_value(integer as u64),
         Some(Number::Real(real) | Number::Huge(real)) => ruby.into_value(real),
-        // SAFETY: Ruby makes a Complex of two doubles.
-        Some(Number::Complex(real, imaginary)) => unsafe {
-            Value::from_raw(rb_sys::rb_dbl_complex_new(real, imaginary))
-        },
+        Some(Number::Complex(real, imaginary)) => vm::complex(real, imaginary),
     }
+}
+
+pub fn is_name(value: Value) -> bool {
+    Symbol::from_value(value).is_some() || RString::from_value(value).is_some()
 }
 
 /// A data type, which Ruby names with a Symbol or a String.
@@ -100,10 +96,10 @@ pub struct DataType(pub Element);
 
 impl TryConvert for DataType {
     fn try_convert(value: Value) -> Result<DataType> {
-        let is_name = Symbol::from_value(value).is_some() || RString::from_value(value).is_some();
-        let find = |symbol: Value| known().types.iter().find(|(name, _)| same_object(ruby().get_inner(*name), symbol));
+        let find =
+            |symbol: Value| known().types.iter().find(|(name, _)| vm::same(ruby().get_inner(*name).as_value(), symbol));
         let found = match find(value) {
-            None if is_name => find(value.funcall("to_sym", ())?),
+            None if is_name(value) => find(value.funcall("to_sym", ())?),
             found => found,
         };
         found
@@ -125,8 +121,7 @@ pub fn length(value: Value) -> Result<usize> {
 
 /// The items of a Ruby Array, each read when it is reached, since converting one may run code that changes the rest.
 pub fn items(list: RArray) -> impl ExactSizeIterator<Item = Value> {
-    // SAFETY: Ruby answers nil for an index that is no longer there.
-    (0..list.len()).map(move |index| unsafe { Value::from_raw(rb_sys::rb_ary_entry(list.as_raw(), index as _)) })
+    (0..list.len()).map(move |index| vm::item(list, index))
 }
 
 pub fn shape(value: Value) -> Result<Shape> {

@@ -14,7 +14,7 @@ class CArray
   end
 
   def data_type_name = data_type.to_s
-  def to_ca = self
+  def to_ca = lazy? ? copy : self
 
   def seq!(start = 0, step = 1) = fill_sequence(start, step)
   def seq(start = 0, step = 1) = CArray.empty(data_type, shape).seq!(start, step)

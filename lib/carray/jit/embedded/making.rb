@@ -65,6 +65,7 @@ CArray::TYPES.each do |name, type|
     # def CArray.int(*shape, &block) = new(:int32, shape, &block)
     def CArray.#{name}(*shape, &block) = new(:#{type}, shape, &block)
     def CScalar.#{name}(&block) = new(:#{type}, &block)
+    class CArray; def #{name} = to_type(:#{type}); end
     private def CA_#{name.upcase}(source) = CArray.__send__(:converting, :#{type}, source)
   RUBY
 end

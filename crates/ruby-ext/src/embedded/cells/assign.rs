@@ -200,7 +200,14 @@ impl View {
         std::iter::once(&self.values).chain(&self.mask)
     }
 
-    fn may_overlap(&self, other: &View) -> bool {
+    /// Whether both show the very same cells of memory.
+    pub fn is_same_memory(&self, other: &View) -> bool {
+        let (mine, theirs) = (&self.values, &other.values);
+        mine.memory().is_some()
+            && (mine.memory(), mine.element, &mine.layout) == (theirs.memory(), theirs.element, &theirs.layout)
+    }
+
+    pub fn may_overlap(&self, other: &View) -> bool {
         self.planes().any(|mine| other.planes().any(|theirs| mine.may_overlap(theirs)))
     }
 

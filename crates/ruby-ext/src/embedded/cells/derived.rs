@@ -8,11 +8,15 @@ use smallvec::{SmallVec, smallvec};
 
 use super::number::{conversion_can_fail, convert_cells};
 use super::selection::Selection;
-use super::{Cell, Places, Plane, Run, Transfer};
+use super::{Cell, Places, Plane, Run, Transfer, View};
 use crate::embedded::errors::{Result, argument_error};
 
 /// How many derived views may lie on top of each other. An access recurses through them, perhaps on a Fiber's stack.
 const MAX_DEPTH: usize = 100;
+/// An expression takes as much stack as this many views.
+const EXPRESSION_DEPTH: usize = 3;
+/// Views of expressions within expressions multiply: this many may be computed for one read.
+const MAX_EXPRESSIONS: usize = 10_000;
 
 type Scratch = SmallVec<[u8; 32]>;
 
@@ -36,6 +40,29 @@ impl Overlay {
     }
 }
 
+/// What an access has to go through.
+#[derive(Clone, Copy, Default)]
+pub struct Nesting {
+    depth: usize,
+    expressions: usize,
+}
+
+impl Nesting {
+    /// That of reading both.
+    pub fn beside(self, other: Nesting) -> Nesting {
+        Nesting { depth: self.depth.max(other.depth), expressions: self.expressions + other.expressions }
+    }
+}
+
+/// Cells that are computed at each read.
+pub trait Computed: Send + Sync {
+    /// That of its operands.
+    fn nesting(&self) -> Nesting;
+    fn is_masked(&self) -> bool;
+    /// A new flat entity with the cells at some positions.
+    fn compute(&self, positions: Places) -> Result<View>;
+}
+
 pub enum Derivation {
     /// The parent's cells in row-major order.
     Flat(Plane),
@@ -47,45 +74,61 @@ pub enum Derivation {
     Bytes(Plane, Overlay),
     /// The mask of `Bytes`: a cell is missing if any under it is.
     Cover(Plane, Overlay),
+    /// The values of an expression, or its mask. Nothing writes them.
+    Computed { source: Arc<dyn Computed>, is_mask: bool },
+}
+
+impl Derivation {
+    fn parent(&self) -> Option<&Plane> {
+        match self {
+            Derivation::Flat(parent) | Derivation::Bytes(parent, _) | Derivation::Cover(parent, _) => Some(parent),
+            Derivation::Selected { parent, .. } | Derivation::Converted { parent, .. } => Some(parent),
+            Derivation::Computed { .. } => None,
+        }
+    }
+
+    fn nesting(&self) -> Nesting {
+        if let Derivation::Computed { source, .. } = self {
+            let Nesting { depth, expressions } = source.nesting();
+            return Nesting { depth: depth + EXPRESSION_DEPTH, expressions: expressions + 1 };
+        }
+        let under = self.parent().map(Plane::nesting).unwrap_or_default();
+        Nesting { depth: under.depth + 1, ..under }
+    }
 }
 
 pub struct Derived {
-    derivation: Derivation,
-    depth: usize,
+    pub derivation: Derivation,
+    pub nesting: Nesting,
+    /// Whether a write can meet a conversion that fails.
     pub needs_check: bool,
 }
 
 impl Derived {
     pub fn new(derivation: Derivation) -> Result<Derived> {
-        let mut derived = Derived { derivation, depth: 1, needs_check: false };
-        if let Some((depth, needs_check)) =
-            derived.parent().and_then(Plane::as_derived).map(|p| (p.depth, p.needs_check))
-        {
-            (derived.depth, derived.needs_check) = (depth + 1, needs_check);
+        let nesting = derivation.nesting();
+        if nesting.depth > MAX_DEPTH || nesting.expressions > MAX_EXPRESSIONS {
+            return Err(argument_error(
+                "too many gathers, shifts, rolls, conversions or expressions lie on top of each other: `copy` one of them",
+            ));
         }
-        if let Derivation::Converted { parent, element, .. } = &derived.derivation {
-            derived.needs_check |= conversion_can_fail(*element, parent.element);
-        }
-        if derived.depth > MAX_DEPTH {
-            return Err(argument_error(format!(
-                "more than {MAX_DEPTH} gathers, shifts, rolls, conversions or expressions lie on top of each other: \
-                 `copy` one of them"
-            )));
-        }
-        Ok(derived)
+        let converts = matches!(&derivation, Derivation::Converted { parent, element, .. } if conversion_can_fail(*element, parent.element));
+        Ok(Derived {
+            needs_check: converts || derivation.parent().is_some_and(Plane::needs_check),
+            derivation,
+            nesting,
+        })
     }
 
     pub fn parent(&self) -> Option<&Plane> {
-        match &self.derivation {
-            Derivation::Flat(parent) | Derivation::Bytes(parent, _) | Derivation::Cover(parent, _) => Some(parent),
-            Derivation::Selected { parent, .. } | Derivation::Converted { parent, .. } => Some(parent),
-        }
+        self.derivation.parent()
     }
 
     /// Whether a mask has come to be.
     pub fn exists(&self) -> bool {
         match &self.derivation {
             Derivation::Selected { fill, .. } if fill[0] != 0 => true,
+            Derivation::Computed { source, .. } => source.is_masked(),
             _ => self.parent().is_some_and(Plane::exists),
         }
     }
@@ -93,6 +136,11 @@ impl Derived {
     pub fn transfer(&self, positions: Places, width: usize, mut transfer: Transfer) -> Result<()> {
         match &self.derivation {
             Derivation::Flat(parent) => parent.transfer(positions, transfer),
+            Derivation::Computed { source, is_mask } => {
+                let Transfer::Read(cells) = transfer else { return Ok(()) };
+                let computed = source.compute(positions)?;
+                computed.mask.as_ref().filter(|_| *is_mask).unwrap_or(&computed.values).read(0, cells)
+            }
             Derivation::Selected { parent, selection, fill } => selection.translate(
                 positions,
                 &mut |first, count, places| match (places, transfer.part(first, count, width)) {

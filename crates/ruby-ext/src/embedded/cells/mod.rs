@@ -14,6 +14,7 @@ mod view;
 
 pub use assign::reserve;
 pub use buffer::{Start, take_growth};
+pub use derived::{Computed, Nesting};
 pub use layout::{Layout, Places, Run, Shape, cell_count, common_shape, show_shape};
 pub use number::{Cell, Number};
 pub use plane::{Plane, Transfer};

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use carray_jit::ir::Element;
 
 use super::buffer::{Buffer, Start};
-use super::derived::{Derivation, Derived};
+use super::derived::{Derivation, Derived, Nesting};
 use super::{Layout, Places, Run};
 use crate::embedded::errors::Result;
 
@@ -135,6 +135,10 @@ impl Plane {
     /// Whether a write can meet a conversion that fails.
     pub fn needs_check(&self) -> bool {
         self.as_derived().is_some_and(|derived| derived.needs_check)
+    }
+
+    pub fn nesting(&self) -> Nesting {
+        self.as_derived().map(|derived| derived.nesting).unwrap_or_default()
     }
 
     /// The addresses that the cells may occupy.

@@ -66,6 +66,11 @@ impl Selection {
         self.axes.iter().map(|axis| axis.length).collect()
     }
 
+    /// The count along each axis, if it is a shift.
+    pub fn shifts(&self) -> Option<Vec<isize>> {
+        self.axes.iter().map(|axis| if let Pick::Shifted(count) = axis.pick { Some(count) } else { None }).collect()
+    }
+
     fn locate(axes: &[Axis], position: usize) -> Option<isize> {
         let (mut rest, mut place) = (position, 0);
         for axis in axes.iter().rev() {

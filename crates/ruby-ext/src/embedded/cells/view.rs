@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use carray_jit::ir::Element;
 
 use super::buffer::{Buffer, Start};
-use super::derived::{Derivation, Overlay};
+use super::derived::{Computed, Derivation, Nesting, Overlay};
 use super::plane::{Root, Store};
 use super::selection::Selection;
-use super::{Cell, Layout, Pick, Plane, Run, cell_count, common_shape, show_shape};
+use super::{Cell, Layout, Number, Pick, Plane, Run, cell_count, common_shape, show_shape};
 use crate::embedded::errors::{Result, argument_error, type_error};
 
 /// What a key does to an axis, with indices that are within it.
@@ -51,6 +51,26 @@ impl View {
         View { values: Plane { store: Store::Values(root), element, layout }, mask: Some(mask) }
     }
 
+    pub fn computed(source: Arc<dyn Computed>, element: Element, shape: &[usize]) -> Result<View> {
+        let plane =
+            |is_mask, element| Plane::derived(Derivation::Computed { source: source.clone(), is_mask }, element, shape);
+        Ok(View { values: plane(false, element)?, mask: Some(plane(true, Element::Bool)?) })
+    }
+
+    /// A new entity whose only cell is this one.
+    pub fn single(element: Element, cell: Option<Number>) -> Result<View> {
+        let view = View::entity(element, &[1], Start::Zeroed)?;
+        view.set(|_| 0, cell).map(|()| view)
+    }
+
+    /// Takes away the mask of an entity that nothing else has seen.
+    pub fn without_mask(self) -> View {
+        let View { values: Plane { store, element, layout }, mask } = self;
+        drop(mask);
+        let Store::Values(root) = store else { unreachable!("an entity") };
+        View::rooted(Arc::into_inner(root).expect("a new entity").values, element, layout)
+    }
+
     /// A view of one plane, which has no mask.
     pub fn bare(plane: &Plane) -> View {
         View { values: plane.clone(), mask: None }
@@ -75,6 +95,20 @@ impl View {
     #[inline]
     pub fn existing_mask(&self) -> Option<&Plane> {
         self.mask.as_ref().filter(|mask| mask.exists())
+    }
+
+    pub fn nesting(&self) -> Nesting {
+        self.values.nesting()
+    }
+
+    /// If this is a whole shift: its counts, and its fill unless that is missing.
+    pub fn shift(&self) -> Option<(Vec<isize>, Option<Cell>)> {
+        let selected = |plane: &Plane| match &plane.as_derived()?.derivation {
+            Derivation::Selected { selection, fill, .. } => Some((selection.shifts()?, *fill)),
+            _ => None,
+        };
+        let hides = self.mask.as_ref().and_then(selected).is_some_and(|(_, fill)| fill[0] != 0);
+        selected(&self.values).map(|(counts, fill)| (counts, (!hides).then_some(fill)))
     }
 
     fn possible_mask(&self) -> Result<&Plane> {

@@ -3,6 +3,7 @@
 use magnus::rb_sys::{FromRawValue, protect};
 use magnus::{RArray, RClass, RString, Value, method, prelude::*};
 
+use super::lazy::evaluated;
 use crate::embedded::cells::{Start, View};
 use crate::embedded::errors::{Result, argument_error, ruby};
 use crate::embedded::object::{Array, Contents, Kind};
@@ -17,7 +18,10 @@ pub fn define(class: RClass) -> Result<()> {
 }
 
 fn copy(array: Array) -> Result<Contents> {
-    Ok(Contents::new(array.copy()?, if array.is_scalar() { Kind::Scalar } else { Kind::Entity }))
+    Ok(Contents::new(
+        evaluated(array)?.map_or_else(|| array.copy(), Ok)?,
+        if array.is_scalar() { Kind::Scalar } else { Kind::Entity },
+    ))
 }
 
 fn to_a(array: Array) -> Result<RArray> {
@@ -25,7 +29,7 @@ fn to_a(array: Array) -> Result<RArray> {
     let raw = protect(|| unsafe { rb_sys::rb_ary_new_capa(array.count() as _) })?;
     // SAFETY: that Array.
     let mut level = RArray::try_convert(unsafe { Value::from_raw(raw) })?;
-    array.each(|cell| level.push(cell_value(cell)))?;
+    evaluated(array)?.as_ref().unwrap_or(&array).each(|cell| level.push(cell_value(cell)))?;
     for &length in array.shape()[1..].iter().rev().filter(|_| array.count() > 0) {
         let inner = level;
         level = ruby().ary_from_iter((0..inner.len()).step_by(length).filter_map(|first| inner.subseq(first, length)));

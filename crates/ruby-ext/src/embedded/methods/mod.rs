@@ -2,9 +2,12 @@
 
 mod asking;
 mod copying;
+mod lazy;
 mod making;
 mod memory_view;
+mod operators;
 mod random;
+mod reductions;
 mod storing;
 mod views;
 
@@ -20,6 +23,9 @@ pub fn define() -> Result<()> {
         copying::define,
         memory_view::define,
         random::define,
+        operators::define,
+        reductions::define,
+        lazy::define,
     ];
     groups.into_iter().try_for_each(|define| define(known().carray()))
 }

@@ -10,6 +10,7 @@ use crate::embedded::cells::Number;
 use crate::embedded::errors::{Result, argument_error, data_type_error, ruby, type_error};
 use crate::embedded::object::Array;
 use crate::embedded::values;
+use crate::vm;
 
 pub fn define(class: RClass) -> Result<()> {
     class.define_private_method("fill_uniform", method!(fill_uniform, 4))?;
@@ -150,7 +151,10 @@ fn fill_uniform(array: Array, source: Value, low: Value, high: Value, inclusive:
     }
     let (low, highest) = match bounds {
         None if element == Element::Bool => (0, 1),
-        Some((Number::Integer(low), Number::Integer(high))) if low < high + i128::from(inclusive) => {
+        Some(_)
+            if let Some((low, high)) = vm::integer(low).zip(vm::integer(high))
+                && low <= high - i128::from(!inclusive) =>
+        {
             (low, high - i128::from(!inclusive))
         }
         _ => return Err(argument_error("random integers need Integer bounds with a value between them")),

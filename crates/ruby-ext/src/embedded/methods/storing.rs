@@ -3,6 +3,7 @@
 use carray_jit::ir::Element;
 use magnus::{Error, IntoValue, RArray, RClass, Value, method, prelude::*};
 
+use super::lazy::store_array;
 use crate::embedded::cells::{Number, Start, View, show_shape};
 use crate::embedded::errors::{Result, argument_error, data_type_error, range_error, ruby, type_error};
 use crate::embedded::keys::{Subscripts, select};
@@ -30,7 +31,7 @@ fn store_at(array: Array, arguments: &[Value]) -> Result<Value> {
     let subscripts = Subscripts::of(array, keys)?;
     match (subscripts, values::number(value)?) {
         (Some(subscripts), Some(number)) => array.set(|layout| subscripts.locate(layout), Some(number))?,
-        _ => store(&select(&array, keys)?, value)?,
+        _ => store(array, &select(&array, keys)?, value)?,
     }
     Ok(value)
 }
@@ -44,15 +45,19 @@ fn store_mask(array: Array, value: Value) -> Result<Value> {
     if array.existing_mask().is_none() {
         // A value that cannot be stored must not leave a mask behind.
         let trial = Array::of(value).is_some() || RArray::from_value(value).is_some();
-        store(&View::entity(Element::Bool, if trial { array.shape() } else { &[1] }, Start::Unspecified)?, value)?;
+        store(
+            array,
+            &View::entity(Element::Bool, if trial { array.shape() } else { &[1] }, Start::Unspecified)?,
+            value,
+        )?;
     }
-    store(&View::bare(array.made_mask()?), value).map(|()| value)
+    store(array, &View::bare(array.made_mask()?), value).map(|()| value)
 }
 
-/// Stores a number, UNDEF, a Ruby Array or an array over the whole view.
-fn store(target: &View, value: Value) -> Result<()> {
+/// Stores a number, UNDEF, a Ruby Array or an array over the whole of a view of `owner`.
+fn store(owner: Array, target: &View, value: Value) -> Result<()> {
     match (Array::of(value), RArray::from_value(value)) {
-        (Some(source), _) if !source.is_scalar() => target.assign(&source),
+        (Some(source), _) if !source.is_scalar() => store_array(owner, target, source),
         (_, Some(list)) => target.assign(&from_list(target, list)?),
         _ => target.fill(values::cell(value, target.element())?),
     }

@@ -4,7 +4,7 @@ use magnus::{IntoValue, RClass, Value, method, prelude::*};
 
 use crate::embedded::cells::{Cell, Pick, Shape, Start, View};
 use crate::embedded::errors::{Result, argument_error, ruby};
-use crate::embedded::object::{Array, Contents};
+use crate::embedded::object::{Array, Contents, Kind};
 use crate::embedded::values::{self, DataType, integer, items};
 
 pub fn define(class: RClass) -> Result<()> {
@@ -116,5 +116,5 @@ fn shift(array: Array, counts: magnus::RArray, fill: Value) -> Result<Contents> 
     let picks =
         picks(array, &counts, |count, length| Ok(Pick::Shifted(whole_number(count)?.clamp(-length, length) as isize)))?;
     let fill = values::cell(fill, array.element())?.map(|number| number.encode(array.element())).transpose()?;
-    array.selected(picks, fill).map(|view| array.child(view))
+    array.selected(picks, fill).map(|view| array.child(view).of_kind(Kind::Shifted))
 }
