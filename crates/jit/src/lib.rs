@@ -56,3 +56,7 @@ pub use options::{MAX_THREADS, Options};
 pub use runtime::Results;
 pub use stack::on_large_stack;
 pub use symbols::find_symbol;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+mod manual {}
