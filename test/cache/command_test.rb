@@ -10,10 +10,11 @@ class CommandTest < Minitest::Test
 
   def test_status_names_the_environment_that_a_program_uses_and_loads_no_array
     compiles?(1)
-    output, errors, status = run_ruby("-w", "-e", "at_exit { print CArray.method_defined?(:shape) }; load #{EXECUTABLE.dump}")
+    script = "at_exit { print CArray.method_defined?(:shape) }; load #{EXECUTABLE.dump}"
+    output, errors, status = run_ruby("-w", "-e", script)
 
     assert_equal ["", 0], [errors, status.exitstatus]
-    assert_equal ["root         #{@root}", "environment  #{environment}", "kernels      1"], output.lines(chomp: true)[0, 3]
+    assert_equal "root         #{@root}\nenvironment  #{environment}\nkernels      1\n", output.lines[0, 3].join
     assert_match(/^size {9}\d+(\.\d K| )B\nlimit {8}2000 kernels\narrays {7}the .+\nfalse\z/, output)
   end
 
@@ -35,7 +36,7 @@ class CommandTest < Minitest::Test
 
   def test_list_puts_the_newest_first_and_show_prints_the_c_view
     assert_equal "no kernels cached for #{environment}\n", succeed("list")
-    run_script("x = CArray.double(2)\nCArray.jit_each { x = x + 1.5 }\nCArray.jit_each { x = x * 2.5 }", name: "a\eb.rb")
+    run_script("x = CArray.double(2)\nCArray.jit_each { x = x + 1.5 }\nCArray.jit_each { x = -x }", name: "a\eb.rb")
     lines = succeed("list").lines
 
     assert_equal %w[3 2], lines.map { _1[/\A\h{12}  [\d.]+ K?B  [\d-]{10} \d\d:\d\d  .*a\\eb\.rb:(\d)$/, 1] }

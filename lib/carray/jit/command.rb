@@ -75,11 +75,15 @@ class CArray
         rows = {
           root: Native::Cache.root ? JIT.cache_root : "none (the cache is off)", environment: environment,
           kernels: JIT.cache_entry_count, size: size(JIT.cache_byte_size), limit: kernels(Native::Cache.limit),
-          arrays: ArrayLibrary.gem_installed? ? "the carray gem #{CacheEnvironment.array_version}" : "the embedded array"
+          arrays: array_library
         }
         others = Native::Cache.other_environments.map { |name| describe_environment(name) }
         rows.map { |label, value| "#{label.to_s.ljust(12)} #{value}" } +
           (others.empty? ? [] : ["", "other environments:", *others])
+      end
+
+      def array_library
+        ArrayLibrary.gem_installed? ? "the carray gem #{CacheEnvironment.array_version}" : "the embedded array"
       end
 
       def describe_environment(name)

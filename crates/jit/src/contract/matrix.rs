@@ -14,11 +14,16 @@ const LEAST_SIDE: f64 = 8.0;
 const LEAST_WORK: f64 = 4096.0;
 /// A tile is at most this many cells each way, and is summed this many terms at a time: a few milliseconds' work.
 const TILE_SIDE: usize = 512;
-const TILE_DEPTH: usize = 1024;
+const TILE_DEPTH: usize = 256;
 /// A tile's sides are multiples of this, which the crate's register tiles divide.
 const TILE_STEP: usize = 16;
 /// A tile that is smaller spends too much of its time packing.
 const LEAST_TILE_SIDE: usize = 48;
+/// A result with fewer cells has too few tiles to share, so a long sum is cut into at most `MOST_PARTS`.
+const FEW_CELLS: f64 = 10_000.0;
+const MOST_PARTS: usize = 16;
+/// The width of the real multiply-adds that a core does in a cycle, for estimates.
+const BYTES_A_CYCLE: f64 = 48.0;
 
 /// The indices of a pair and its result, by the part that they play.
 #[derive(Default)]
@@ -49,6 +54,21 @@ impl Split {
         let sides = [&split.rows, &split.columns, &split.depth].map(volume);
         let repays = sides.iter().all(|&side| side >= LEAST_SIDE) && sides.iter().product::<f64>() >= LEAST_WORK;
         (repays && !result.element.is_integer()).then_some(split)
+    }
+
+    /// How many terms each part of a sum has. Parts are summed apart and then added.
+    fn part_depth(&self) -> usize {
+        let has_few_cells = volume(self.batch.iter().chain(&self.rows).chain(&self.columns)) < FEW_CELLS;
+        let parts = if has_few_cells { MOST_PARTS } else { 1 };
+        (volume(&self.depth) as usize).div_ceil(parts).next_multiple_of(4 * TILE_DEPTH)
+    }
+
+    /// The batch, with an axis for the parts before it if there are several.
+    fn batch_of_parts(&self) -> Vec<Axis> {
+        let axes = || [&self.batch, &self.rows, &self.columns, &self.depth].into_iter().flatten();
+        let length = (volume(&self.depth) as usize).div_ceil(self.part_depth());
+        let unused = (0..).find(|&index| axes().all(|axis| axis.index != index)).filter(|_| length > 1);
+        unused.map(|index| Axis { index, length, stride: 0 }).into_iter().chain(self.batch.clone()).collect()
     }
 }
 
@@ -102,12 +122,13 @@ impl Engine<'_> {
     ) -> Result<(), Error> {
         let Split { batch, rows, columns, depth } = split;
         let mut temporaries = Vec::new();
-        let mut arrange = |tensor, sides| self.arrange(tensor, batch, sides, &mut temporaries);
-        let [first, second, product] =
-            [arrange(pair[0], [rows, depth])?, arrange(pair[1], [depth, columns])?, arrange(result, [rows, columns])?];
+        let parts = split.batch_of_parts();
+        let mut arrange = |tensor, batch, sides| self.arrange(tensor, batch, sides, &mut temporaries);
+        let [first, second] = [arrange(pair[0], batch, [rows, depth])?, arrange(pair[1], batch, [depth, columns])?];
+        let product = arrange(result, &parts, [rows, columns])?;
         let copy = |from: &Tensor, to: &Tensor| match from.address == to.address {
             true => Ok(()),
-            // SAFETY: one is the caller's, and the other a temporary of the same shape.
+            // SAFETY: one is the caller's, and the other a temporary of the same shape, but for parts to be added.
             false => unsafe { self.run_nest(&[from], None, to) },
         };
         copy(pair[0], &first.tensor)?;
@@ -126,7 +147,8 @@ impl Engine<'_> {
         sides: [&[Axis]; 2],
         temporaries: &mut Vec<Buffer>,
     ) -> Result<Matrices, Error> {
-        if let Some(matrices) = Matrices::of(tensor, self.element, sides) {
+        let has_batch = batch.iter().all(|axis| tensor.has(axis.index));
+        if let Some(matrices) = Matrices::of(tensor, self.element, sides).filter(|_| has_batch) {
             return Ok(matrices);
         }
         let tensor = Tensor::temporary(self.element, &[batch, sides[0], sides[1]].concat(), temporaries)?;
@@ -140,26 +162,26 @@ impl Engine<'_> {
         scale: f64,
         split: &Split,
     ) -> Result<(), Error> {
-        let [batches, rows, columns, depth] =
-            [&split.batch, &split.rows, &split.columns, &split.depth].map(|axes| volume(axes) as usize);
+        let (element, batch, part_depth) = (self.element, split.batch_of_parts(), split.part_depth());
+        let [batches, each_part, rows, columns, depth] =
+            [&batch, &split.batch, &split.rows, &split.columns, &split.depth].map(|axes| volume(axes) as usize);
         let [height, width] = tile([rows, columns], self.options.threads.div_ceil(batches).max(1));
         let (down, across) = (rows.div_ceil(height), columns.div_ceil(width));
-        let (element, batch) = (self.element, &split.batch[..]);
-        for from in (0..depth).step_by(TILE_DEPTH) {
-            let terms = TILE_DEPTH.min(depth - from);
-            let run_tile = |piece: usize| {
-                let (position, row, column) =
-                    (piece / (down * across), piece / across % down * height, piece % across * width);
+        let run_tile = |round: usize, piece: usize| {
+            let position = piece / (down * across);
+            let (row, column) = (piece / across % down * height, piece % across * width);
+            let from = position / each_part * part_depth + round * TILE_DEPTH;
+            if from < depth {
                 let places = [(first, [row, from]), (second, [from, column]), (product, [row, column])];
-                let corners = places.map(|(matrices, cell)| (matrices.at(batch, position, cell), matrices.steps));
-                let sides = [height.min(rows - row), terms, width.min(columns - column)];
-                // SAFETY: the tile lies within each matrix, and no other piece writes it.
-                unsafe { gemm(element, sides, corners, scale, from > 0) }
-            };
-            let cycles = (height * width * terms * element.bytes() * element.parts()) as f64 / 48.0;
-            runtime::in_pieces(batches * down * across, cycles, self.options, self.host, &run_tile)?;
-        }
-        Ok(())
+                let corners = places.map(|(matrices, cell)| (matrices.at(&batch, position, cell), matrices.steps));
+                let sides = [height.min(rows - row), TILE_DEPTH.min(depth - from), width.min(columns - column)];
+                // SAFETY: the tile lies within each matrix, and no other piece of this round writes it.
+                unsafe { gemm(element, sides, corners, scale, round > 0) }
+            }
+        };
+        let bytes = height * width * TILE_DEPTH.min(depth) * element.bytes() * element.parts();
+        let counts = [part_depth.min(depth).div_ceil(TILE_DEPTH), batches * down * across];
+        runtime::in_rounds(counts, bytes as f64 / BYTES_A_CYCLE, self.options, self.host, &run_tile)
     }
 }
 

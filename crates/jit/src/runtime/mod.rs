@@ -126,25 +126,29 @@ fn stack_reserve(program: &Program) -> Option<usize> {
     (may_recurse || frame_bytes > SMALL_FRAME).then_some(STACK_RESERVE + frame_bytes)
 }
 
-/// Calls `piece` with each of `0..count`, on as many threads as repay it, and lets the host interrupt between pieces.
-pub(crate) fn in_pieces(
-    count: usize,
+/// Calls `piece` with each round and each of its pieces. A round's pieces run on as many threads as repay it, and all end
+/// before the next round starts. The host may interrupt between pieces.
+pub(crate) fn in_rounds(
+    [rounds, pieces]: [usize; 2],
     cycles_each: f64,
     options: Options,
     host: &dyn Host,
-    piece: &(dyn Fn(usize) + Sync),
+    piece: &(dyn Fn(usize, usize) + Sync),
 ) -> Result<(), Error> {
+    type Round<'a> = &'a (dyn Fn(usize) + Sync);
     unsafe extern "C" fn task(_: *mut Context, environment: *const u64, start: i64, stop: i64) -> u64 {
-        // SAFETY: the environment is the address of `piece`, which outlives the passes.
-        let piece = unsafe { *environment.cast::<&(dyn Fn(usize) + Sync)>() };
-        (start as usize..stop as usize).for_each(piece);
+        // SAFETY: the environment is the address of `round` below, which outlives its passes.
+        (start as usize..stop as usize).for_each(unsafe { *environment.cast::<Round>() });
         0
     }
-    let environment = (&raw const piece).cast();
-    let passes = Passes { task, environment, count: count as i64, grain: 1, flags: 0 };
     let call = Call::new(None, options, host);
     let runner = Runner::for_caller(&call, 0);
-    call.perform(&runner, count as f64 * cycles_each, || passes.run(&runner, &call, cycles_each, None) >= 0)
+    let run_round = |number| {
+        let round: Round = &|position| piece(number, position);
+        let passes = Passes { task, environment: (&raw const round).cast(), count: pieces as i64, grain: 1, flags: 0 };
+        runner.attend().is_continue() && passes.run(&runner, &call, cycles_each, None) >= 0
+    };
+    call.perform(&runner, rounds as f64 * pieces as f64 * cycles_each, || (0..rounds).all(run_round))
 }
 
 /// The state of one call. Only the calling thread uses it.

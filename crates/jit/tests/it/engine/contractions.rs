@@ -77,7 +77,8 @@ impl Case {
 
 #[test]
 fn matrix_shaped_products_agree_with_their_loops_in_any_layout() {
-    let products: [(&str, &[usize]); 6] = [
+    let products: [(&str, &[usize]); 7] = [
+        ("lki,lkj->lij", &[8, 8, 2100, 2]),
         ("ik,kj->ij", &[19, 17, 21]),
         ("ki,jk->ji", &[8, 9, 1030]),
         ("lik,lkj->lij", &[16, 17, 18, 3]),
