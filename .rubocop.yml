@@ -40,18 +40,14 @@ Naming/VariableNumber:
 
 Metrics/AbcSize:
   Max: 30
-  Exclude: &kernels
-    - test/**/*
-    - examples/**/*
-    - bench/**/*
-    - bin/support/demo.rb
+  Exclude: ["{test,examples,bench}/**/*"]
 
 Metrics/MethodLength:
   Max: 20
-  Exclude: *kernels
+  Exclude: ["{test,examples,bench}/**/*"]
 
 Metrics/BlockLength:
-  Exclude: *kernels
+  Exclude: ["{test,examples,bench}/**/*"]
 
 Metrics/ClassLength:
   Max: 400
@@ -61,95 +57,47 @@ Metrics/ModuleLength:
 
 Metrics/CyclomaticComplexity:
   Max: 12
-  Exclude: *kernels
+  Exclude: ["{test,examples,bench}/**/*"]
 
 Metrics/PerceivedComplexity:
   Max: 12
-  Exclude: *kernels
+  Exclude: ["{test,examples,bench}/**/*"]
 
 Metrics/ParameterLists:
   Max: 6
-  Exclude: *kernels
+  Exclude: ["{test,examples,bench}/**/*"]
 
 Metrics/BlockNesting:
-  Exclude: *kernels
+  Exclude: ["{test,examples,bench}/**/*"]
 
 # A kernel's text is its meaning: `out = a + b` fills an array, `x != x` finds a NaN, and the tests
 # spell each construct in every way that Ruby allows. These cops would rewrite that.
-Lint/UselessAssignment:
-  Exclude: *kernels
-
-Lint/UnusedBlockArgument:
-  Exclude: *kernels
-
-Lint/ShadowedArgument:
-  Exclude: *kernels
-
-Lint/FloatComparison:
-  Exclude: *kernels
-
-Lint/BinaryOperatorWithIdenticalOperands:
-  Exclude: *kernels
-
-Lint/LiteralAsCondition:
-  Exclude: *kernels
-
-Lint/UnreachableLoop:
-  Exclude: *kernels
-
-Lint/Void:
-  Exclude: *kernels
-
-Style/ParallelAssignment:
-  Exclude: *kernels
-
-Style/NumericPredicate:
-  Exclude: *kernels
-
-Style/SelfAssignment:
-  Exclude: *kernels
-
-Style/Semicolon:
-  Exclude: *kernels
-
-Style/EvenOdd:
-  Exclude: *kernels
-
-Style/ConditionalAssignment:
-  Exclude: *kernels
-
-Style/IfUnlessModifier:
-  Exclude: *kernels
-
-Style/InfiniteLoop:
-  Exclude: *kernels
-
-Style/NestedTernaryOperator:
-  Exclude: *kernels
-
-Style/CombinableLoops:
-  Exclude: *kernels
-
-Style/EachForSimpleLoop:
-  Exclude: *kernels
-
-Style/Next:
-  Exclude: *kernels
-
-Style/GuardClause:
-  Exclude: *kernels
-
-Style/FloatDivision:
-  Exclude: *kernels
-
-Style/ZeroLengthPredicate:
-  Exclude: *kernels
-
-Style/SymbolProc:
-  Exclude: *kernels
-
-Style/YodaCondition:
-  Exclude: *kernels
-
-Style/WhileUntilModifier:
-  Exclude: *kernels
+Lint/AmbiguousBlockAssociation: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/BinaryOperatorWithIdenticalOperands: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/FloatComparison: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/LiteralAsCondition: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/ShadowedArgument: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/UnreachableLoop: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/UnusedBlockArgument: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/UselessAssignment: { Exclude: ["{test,examples,bench}/**/*"] }
+Lint/Void: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/BlockDelimiters: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/CombinableLoops: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/ConditionalAssignment: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/EachForSimpleLoop: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/EvenOdd: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/FloatDivision: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/GuardClause: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/IfUnlessModifier: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/InfiniteLoop: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/MultilineBlockChain: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/NestedTernaryOperator: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/Next: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/NumericPredicate: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/ParallelAssignment: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/SelfAssignment: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/Semicolon: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/SymbolProc: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/WhileUntilModifier: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/YodaCondition: { Exclude: ["{test,examples,bench}/**/*"] }
+Style/ZeroLengthPredicate: { Exclude: ["{test,examples,bench}/**/*"] }

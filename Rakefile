@@ -36,7 +36,10 @@ namespace :test do
 end
 
 desc "Run every example"
-task(:examples) { Dir[File.join(ROOT, "examples/**/*.rb")].grep_v(%r{/support(/|\.rb)}).each { |path| sh bin("run"), path } }
+task :examples do
+  examples = Dir.glob("examples/**/*.rb", base: ROOT).grep_v(%r{/support(/|\.rb)})
+  examples.each { |path| sh bin("run"), File.join(ROOT, path) }
+end
 
 desc "Run the benchmarks"
 task(:benchmark) { sh bin("run"), File.join(ROOT, "bench/run.rb") }

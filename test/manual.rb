@@ -29,9 +29,8 @@ module Manual
   def checked(example)
     CHECK + example.gsub(/^( *)(\S.*?) *#=> (.+)$/) do
       indent, code, value = Regexp.last_match.captures
-      next "#{indent}TOPLEVEL_BINDING.receiver.manual_shows(#{value.dump}, (#{code}))" unless code.match?(/\A(end\b|[})\]])/)
-
-      "#{indent}#{code}.then { |value| TOPLEVEL_BINDING.receiver.manual_shows(#{value.dump}, value) }"
+      check = "TOPLEVEL_BINDING.receiver.manual_shows(#{value.dump}, "
+      indent + (code.match?(/\A(end\b|[})\]])/) ? "#{code}.then { |value| #{check}value) }" : "#{check}(#{code}))")
     end
   end
 end

@@ -11,7 +11,7 @@ identity = "#{build.profile} #{RbConfig.ruby} #{RUBY_VERSION}"
 
 if ARGV.include?("--check")
   exit 1 unless File.exist?(installed) && File.exist?(stamp) && File.read(stamp) == identity
-  sources = Dir.glob(["Cargo.{toml,lock}", "crates/*/{Cargo.toml,build.rs}", "crates/*/src/**/*"], base: CargoBuild::ROOT)
+  sources = Dir.glob(%w[Cargo.{toml,lock} crates/*/{Cargo.toml,build.rs,src/**/*}], base: CargoBuild::ROOT)
   exit(sources.all? { |source| File.mtime(File.join(CargoBuild::ROOT, source)) < File.mtime(stamp) })
 end
 

@@ -49,12 +49,13 @@ class CapturesTest < Minitest::Test
 
   def test_a_method_that_is_overridden_or_becomes_an_attribute_is_seen
     base = Class.new do
-      def initialize = @rate = 3
+      attr_writer :rate
+
       def rate = 1
       def value = CArray.int64(1).jit_init { |i| rate + i }[0]
     end
     subclasses = [Class.new(base) { def rate = 2 }, Class.new(base) { attr_reader :rate }]
-    assert_equal([1, 2, 3, 1], [base, *subclasses, base].map { |kind| kind.new.value })
+    assert_equal([1, 2, 3, 1], [base, *subclasses, base].map { |kind| kind.new.tap { _1.rate = 3 }.value })
   end
 
   def test_no_other_ruby_code_is_run_to_find_a_value

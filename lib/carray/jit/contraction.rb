@@ -38,7 +38,8 @@ class CArray
 
       def contraction_text(subscripts, free, into)
         cells = subscripts.each_with_index.map { |indices, number| "term#{number}[#{indices.join(", ")}]" }
-        "{ |#{(subscripts.flatten.uniq - free).join(", ")}| #{"into[#{free.join(", ")}] = " if into}#{cells.join(" * ")} }"
+        target = "into[#{free.join(", ")}] = " if into
+        "{ |#{(subscripts.flatten.uniq - free).join(", ")}| #{target}#{cells.join(" * ")} }"
       end
     end
   end

@@ -4,7 +4,7 @@ require_relative "native"
 require_relative "source"
 
 # The oldest carray gem has stubs of these, and redefining them would warn.
-(%i[jit_for jit_each jit_map] & CArray.singleton_methods(false)).each { |name| CArray.singleton_class.remove_method(name) }
+CArray.singleton_class.remove_method(*%i[jit_for jit_each jit_map] & CArray.singleton_methods(false))
 CArray::JIT::Native.define_entry_points
 
 class CArray
@@ -19,8 +19,9 @@ class CArray
       def sequence_of(extent)
         first, direction, last = (extent.inspect.match(COUNTING)&.captures if extent.is_a?(Enumerator))
         return unless first
+        return 0...first.to_i unless direction
 
-        direction ? first.to_i.step(last.to_i, direction == "upto" ? 1 : -1) : 0...first.to_i
+        first.to_i.step(last.to_i, direction == "upto" ? 1 : -1)
       end
     end
   end

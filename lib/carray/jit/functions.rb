@@ -22,7 +22,7 @@ class CArray
     end
 
     class << self
-      # Runs the block, and then raises the first failure of a call that C made meanwhile through a function's `pointer`.
+      # Runs the block, and then raises the first failure of a call that C made meanwhile through a `pointer`.
       def watching(*functions, on_error: nil, stand_in: nil, &block)
         functions = functions.compact.uniq
         check_watched(functions, stand_in)

@@ -24,7 +24,7 @@ class CArray
         @iseq = iseq
         @live = Instructions.new(iseq)
         @outer = @live.outer_among(visible || [])
-        refuse "closes over variables that a method does not give out; define it with `def`" if !visible && @live.closure?
+        refuse "closes over variables that cannot be reached; define it with `def`" if !visible && @live.closure?
       end
 
       def to_a
