@@ -38,6 +38,35 @@ pub enum Entry {
     Call(Arc<Prototype>),
 }
 
+impl Entry {
+    /// The method's name.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Entry::For { .. } => "jit_for",
+            Entry::Init { .. } => "jit_init",
+            Entry::Each => "jit_each",
+            Entry::Map => "jit_map",
+            Entry::Stencil { .. } => "jit_stencil",
+            Entry::Contract { .. } => "jit_contract",
+            Entry::Function(_) => "jit_function",
+            Entry::Call(_) => "jit_call",
+        }
+    }
+
+    pub(crate) fn prototype(&self) -> Option<&Arc<Prototype>> {
+        if let Entry::Function(prototype) | Entry::Call(prototype) = self { Some(prototype) } else { None }
+    }
+
+    pub(crate) fn is_elementwise(&self) -> bool {
+        matches!(self, Entry::Each | Entry::Map)
+    }
+
+    /// Whether the block's own sums may be regrouped.
+    pub(crate) fn reassociates(&self) -> bool {
+        matches!(self, Entry::For { reassociate: true, .. } | Entry::Init { reassociate: true })
+    }
+}
+
 /// How an extent goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step {

@@ -10,8 +10,12 @@ pub const NESTING: usize = 2_000;
 pub const LOOP_NESTING: usize = 64;
 /// How deep helpers may call helpers.
 pub const CALL_NESTING: usize = 64;
+/// How often one helper may be among the calls that lead to itself, as when it is given a block that calls it.
+pub const REENTRIES: usize = 8;
 /// The expressions compiled for one kernel, a helper's being counted at each call.
 pub const EXPRESSIONS: usize = 400_000;
+/// The members of a captured Ruby Array that is not a table of numbers.
+pub const LIST_MEMBERS: usize = 4_096;
 /// The axes of an array.
 pub const RANK: usize = 16;
 /// The bytes of one local array in a function.

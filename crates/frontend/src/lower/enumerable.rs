@@ -1,0 +1,254 @@
+//! The methods of `Enumerable` that make one sequence from another, and `each`.
+
+use carray_jit_ir::{Fault, FaultClass};
+
+use super::arithmetic::Operator;
+use super::calls::Arguments;
+use super::context::Slot;
+use super::loops::Repetition;
+use super::number::Number;
+use super::sequences::{Sequence, Source, Stage};
+use super::value::{Range, Val};
+use super::{Flow, Lower, Want};
+use crate::syntax::{Kind, Node, TargetKind, Update, Variable};
+
+/// The methods that give another sequence, and walk it if they have a block.
+const WALKS: &[&str] =
+    &["each", "each_with_index", "with_index", "each_index", "reverse_each", "each_cons", "zip", "step", "%"];
+/// The methods that give an Array.
+const ARRAYS: &[&str] = &[
+    "map", "collect", "select", "filter", "reject", "to_a", "dup", "clone", "reverse", "take", "drop", "first", "last",
+    "[]", "sort", "sort!", "fill", "map!",
+];
+
+/// Whether a method of an array is about all of it, where its bare name is a cell.
+pub fn is_enumerable(name: &str) -> bool {
+    name != "%" && name != "step" && (WALKS.contains(&name) || ARRAYS.contains(&name) || super::reductions::has(name))
+}
+
+impl Lower<'_, '_> {
+    /// Calls a method of a Range, an Array or an enumerator.
+    pub fn enumerable(&mut self, receiver: Val, name: &str, arguments: Arguments) -> Flow<Val> {
+        self.without_keywords(&arguments)?;
+        let values = arguments.positional.iter().map(|value| self.passed(value.clone())).collect::<Flow<Vec<_>>>()?;
+        if let Val::Range(range) = &receiver
+            && let Some(value) = self.range_method(range, name, &values, &arguments.block)?
+        {
+            return Ok(value);
+        }
+        let known = WALKS.contains(&name) || ARRAYS.contains(&name) || super::reductions::has(name);
+        if !known {
+            return self.no_method(&receiver, name);
+        }
+        let mut sequence = self.sequence_of(receiver.clone())?;
+        if sequence.has_blocks() && self.world.facts.eager.contains(&sequence.birth) && name != "with_index" {
+            sequence = self.collect(&sequence).and_then(|whole| self.sequence_of(whole))?;
+        }
+        match (name, &values[..], arguments.block) {
+            ("each", [], Some(block)) => self.each(&sequence, &block).map(|()| receiver),
+            (_, _, block) if WALKS.contains(&name) => {
+                let sequence =
+                    Sequence { is_array: name == "zip", ..self.derived(&receiver, sequence, name, &values)? };
+                self.walk_or_keep(sequence, Arguments { block, ..Arguments::default() })
+            }
+            (_, _, block) if ARRAYS.contains(&name) => self.array_from(receiver, sequence, name, &values, block),
+            (_, _, block) => self.reduce(&sequence, name, &values, block),
+        }
+    }
+
+    fn range_method(&mut self, range: &Range, name: &str, values: &[Val], block: &Option<Val>) -> Flow<Option<Val>> {
+        Ok(Some(match (name, values) {
+            ("cover?" | "include?" | "member?", [value]) => self.covers(range, value.clone())?,
+            ("begin" | "first", []) => range.from.map_or(Val::Nil, Val::from).kept(),
+            ("end" | "last", []) => range.to.map_or(Val::Nil, Val::from).kept(),
+            ("step" | "%", [step]) => {
+                let step = self.number(step.clone())?;
+                let falls = self.b.is_below_zero(step.element, step.re);
+                if self.b.integer(falls) == Some(1) {
+                    return self.refuse("a Range does not step down; write `from.step(to, -1)` or `downto`");
+                }
+                let (rises, excuse) = (self.b.not(falls), self.excuse(step.missing));
+                self.b.check_present(rises, excuse, Fault::plain(FaultClass::Argument, "step can't be negative"), &[]);
+                let sequence = self.stepped(range.from, range.to, range.exclusive, step, false)?;
+                self.walk_or_keep(sequence, Arguments { block: block.clone(), ..Arguments::default() })?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn each(&mut self, sequence: &Sequence, block: &Val) -> Flow<()> {
+        let steps_by_one = matches!(&sequence.source, Source::Counted(it) if self.b.integer(it.step) == Some(1));
+        let licensed = self.entry.reassociates() && steps_by_one && sequence.stages.is_empty();
+        let fold = if licensed { accumulator(block) } else { None };
+        let repetition = Repetition { assigned: self.assigned_by(&Some(block.clone())), fold, ..Repetition::default() };
+        let returns = usize::from(matches!(block, Val::Closure(closure) if closure.code.does.jumps.back));
+        self.conditions += returns;
+        let outcome = self.walk_as(sequence, repetition, &mut |this, item, _| {
+            this.call_block(block, Arguments::of(vec![item]), Want::Effect).map(drop)
+        });
+        self.conditions -= returns;
+        self.work += 1;
+        outcome
+    }
+
+    fn derived(&mut self, receiver: &Val, sequence: Sequence, name: &str, values: &[Val]) -> Flow<Sequence> {
+        Ok(match (name, values) {
+            ("each", []) => sequence,
+            ("each_with_index" | "with_index", []) => sequence.then(Stage::WithIndex(self.fixed(0))),
+            ("with_index", [first]) => sequence.then(Stage::WithIndex(self.integer(first.clone(), "an index")?)),
+            ("each_index", []) if !sequence.has_blocks() => self.count(&sequence).map(|count| self.times(count))?,
+            ("reverse_each", []) => self.reversed(sequence)?,
+            ("zip", _) => {
+                sequence.then(Stage::Zip(values.iter().map(|other| self.whole(other.clone())).collect::<Flow<_>>()?))
+            }
+            ("each_cons", [length]) => {
+                let (length, array) = (self.integer(length.clone(), "a length")?, self.whole(receiver.clone())?);
+                let Some(run @ 1..=64) = self.b.integer(length.re) else {
+                    return self.refuse("the length of `each_cons` is written out, from 1 to 64");
+                };
+                let (count, spare) = (self.count(&sequence)?, self.fixed(run - 1));
+                let starts = self.arithmetic(Operator::Subtract, count.into(), spare.into())?;
+                self.number(starts).map(|starts| self.times(starts))?.then(Stage::Run(array, run as usize))
+            }
+            _ => return self.no_method(receiver, name),
+        })
+    }
+
+    /// Something that takes subscripts.
+    fn whole(&mut self, value: Val) -> Flow<Val> {
+        match value {
+            Val::Array(_) | Val::List(_) => Ok(value),
+            _ => self.sequence_of(value).and_then(|sequence| self.collect(&sequence)),
+        }
+    }
+
+    fn array_from(
+        &mut self,
+        receiver: Val,
+        sequence: Sequence,
+        name: &str,
+        values: &[Val],
+        block: Option<Val>,
+    ) -> Flow<Val> {
+        let zero = self.fixed(0);
+        let lazy = match (name, values, block) {
+            ("map" | "collect", [], Some(block)) => sequence.then(Stage::Map(block)),
+            ("map" | "collect", [], None) => {
+                return Ok(Val::Sequence(Sequence { awaits_block: true, ..sequence }.into()));
+            }
+            ("select" | "filter" | "reject", [], Some(block)) => sequence.then(Stage::Select(block, name != "reject")),
+            ("to_a" | "dup" | "clone", [], None) => return self.collect(&sequence),
+            ("reverse", [], None) => self.reversed(sequence)?,
+            ("first" | "last", [], None) => return self.reduce(&sequence, name, values, None),
+            ("take" | "first", [count], None) => {
+                let count = self.integer(count.clone(), "a count")?;
+                self.sliced(sequence, zero, Some(count))?
+            }
+            ("drop", [count], None) => {
+                self.integer(count.clone(), "a count").and_then(|from| self.sliced(sequence, from, None))?
+            }
+            ("[]", [Val::Range(range)], None) => self.slice(sequence, range)?,
+            ("[]", [position], None) => {
+                let (whole, position) = (self.collect(&sequence)?, self.integer(position.clone(), "a subscript")?);
+                return self.member(&whole, &[position]);
+            }
+            ("sort" | "sort!", [], None) => {
+                return self.sorted(if name == "sort" { None } else { Some(receiver) }, &sequence);
+            }
+            ("fill", [value], None) => {
+                let value = self.decided(value.clone())?;
+                return self
+                    .count(&sequence)
+                    .map(|count| self.times(count).then(Stage::Constant(value)))
+                    .and_then(|it| self.replace(receiver, &it));
+            }
+            ("map!", [], Some(block)) => return self.replace(receiver, &sequence.then(Stage::Map(block))),
+            _ => return self.no_method(&receiver, name),
+        };
+        match lazy.source {
+            Source::Items(_) if !lazy.is_filtered() => self.collect(&lazy),
+            _ => Ok(Val::Sequence(Sequence { is_array: true, ..lazy }.into())),
+        }
+    }
+
+    /// `array[from..to]`, where a negative literal counts from the end.
+    fn slice(&mut self, sequence: Sequence, range: &Range) -> Flow<Sequence> {
+        let length = self.count(&sequence)?;
+        let mut end = |end: Number, past: i64| -> Flow<Number> {
+            let end = self.integer(end.into(), "a subscript")?;
+            let from_end = end.origin.literal && self.b.integer(end.re).is_some_and(|end| end < 0);
+            let position = if from_end { self.b.add(end.re, length.re) } else { end.re };
+            Ok(Number::integer(self.b.with_int(carray_jit_ir::Binary::Add, position, past)).missing_where(end.missing))
+        };
+        let from = range.from.map(|from| end(from, 0)).transpose()?;
+        let stop = range.to.map(|to| end(to, i64::from(!range.exclusive))).transpose()?;
+        let zero = self.fixed(0);
+        let taken = self.sliced(sequence, zero, stop)?;
+        self.sliced(taken, from.unwrap_or(zero), None)
+    }
+
+    /// Stores each member of a sequence at its place in an array.
+    fn replace(&mut self, receiver: Val, members: &Sequence) -> Flow<Val> {
+        self.work += 1;
+        match &receiver {
+            Val::List(list) => self.move_to_memory(list)?,
+            Val::Array(array) => {
+                let (source, last) =
+                    (members.stages.split_last().map(|(last, rest)| (rest.to_vec(), last)), members.clone());
+                let Some((stages, stage)) = source else { return Ok(receiver) };
+                self.walk_counting(&Sequence { stages, ..last }, &[], &mut |this, item, place| {
+                    this.staged(stage, item, place).and_then(|value| this.store(array, &[place], value))
+                })?;
+            }
+            other => return self.not_a(other, "Array"),
+        }
+        Ok(receiver)
+    }
+
+    /// Ruby's `sort`, in a new Array or `in_place`. A NaN raises.
+    fn sorted(&mut self, in_place: Option<Val>, sequence: &Sequence) -> Flow<Val> {
+        use super::value::Storage;
+        self.work += usize::from(in_place.is_some());
+        let whole = in_place.map_or_else(|| self.collect(sequence), Ok)?;
+        let cells = match &whole {
+            Val::List(list) => return self.move_to_memory(list).map(|()| whole.clone()),
+            Val::Array(array) if array.rank == 1 => match &array.storage {
+                Storage::Listed { cells, layout, .. } if cells.len() == 1 && layout.element.is_real() => Some(cells[0]),
+                Storage::Listed { cells, layout, .. }
+                    if cells.len() == 1 && layout.element == carray_jit_ir::Element::I64 =>
+                {
+                    Some(cells[0])
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let Some(cells) = cells else {
+            return self.refuse("`sort` takes an Array of Integers, or of reals, whose length is fixed and none of which can be missing");
+        };
+        let members = self.sequence_of(whole.clone())?;
+        self.reduce(&members, "max", &[], None)?;
+        self.touch(super::walks::Touch::Cells(cells), true);
+        self.b.sort_cells(cells);
+        Ok(whole)
+    }
+}
+
+/// The local of `acc += term`, `acc = acc * term` and the like, if that is all that a block holds.
+fn accumulator(block: &Val) -> Option<Slot> {
+    let Val::Closure(closure) = block else { return None };
+    let folds = |name: &crate::Name| matches!(name.as_str(), "+" | "*");
+    let (target, operands): (_, Option<Vec<&Node>>) = match &closure.code.body.kind {
+        Kind::Update(target, Update::Operator(name), _) if folds(name) => (target, None),
+        Kind::Assign(target, value) => match &value.kind {
+            Kind::Call(call) if folds(&call.name) => {
+                (target, Some(call.receiver.iter().chain(&call.arguments).collect()))
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let TargetKind::Variable(variable @ Variable::Local(local)) = &target.kind else { return None };
+    let is_operand = |node: &&Node| matches!(&node.kind, Kind::Variable(read) if read == variable);
+    closure.context.slot(*local).filter(|_| operands.is_none_or(|operands| operands.iter().any(is_operand)))
+}

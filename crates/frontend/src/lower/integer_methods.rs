@@ -1,0 +1,147 @@
+//! The methods of Integers that take arguments, and rounding to a number of digits.
+
+use carray_jit_ir::{Binary, Builder, Element, Fault, FaultClass, Rounding, Scalar, Value, Values};
+
+use super::number::{Number, NumberKind};
+use super::value::Val;
+use super::{Flow, Lower};
+
+/// The most digits for which every Ruby rounds a Float in doubles.
+const MOST_DIGITS: i64 = 14;
+
+impl Lower<'_, '_> {
+    pub fn integer_method(&mut self, receiver: Val, name: &str, other: Val) -> Flow<Val> {
+        let (a, b) = (self.number(receiver)?, self.number(other)?);
+        if a.kind() != NumberKind::Integer {
+            return self.no_method(&a.into(), name);
+        }
+        self.integer(b.into(), &format!("the argument of `{name}`"))?;
+        let element = a.element.max(b.element);
+        let number = match name {
+            "[]" => Number::integer(self.b.bit(a.element, a.re, b.re, b.element)),
+            "gcd" | "lcm" => {
+                let [a, b] = [a, b].map(|x| if x.element == Element::U64 { x.re } else { self.b.abs(x.re) });
+                let divisor = greatest_common_divisor(&mut self.b, a, b);
+                let share = (name == "lcm").then(|| self.b.div_unsigned(a, divisor));
+                Number::new(element, share.map_or(divisor, |share| self.b.mul(share, b)))
+            }
+            _ => {
+                let common = self.b.and(a.re, b.re);
+                let wanted = if name == "allbits?" { b.re } else { self.b.i64(0) };
+                Number::boolean(if name == "anybits?" { self.b.ne(common, wanted) } else { self.b.eq(common, wanted) })
+            }
+        };
+        Ok(number.missing_where(self.missing_of(&[a, b])).into())
+    }
+
+    /// `base.pow(exponent, modulus)`, exact for any modulus that int64 holds.
+    pub fn modular_power(&mut self, operands: [Val; 3]) -> Flow<Val> {
+        let [base, exponent, modulus] = operands.map(|operand| match self.number(operand) {
+            Ok(number) if number.element != Element::I64 => {
+                self.refuse("`pow` with a modulus takes three int64 numbers")
+            }
+            other => other,
+        });
+        let (base, exponent, modulus) = (base?, exponent?, modulus?);
+        let missing = self.missing_of(&[base, exponent, modulus]);
+        let excuse = self.excuse(missing);
+        let (b, modulus, exponent) = (&mut self.b, modulus.re, exponent.re);
+        let (zero, one) = (b.i64(0), b.i64(1));
+        let usable = b.le(zero, exponent);
+        b.check_present(
+            usable,
+            excuse,
+            Fault::plain(FaultClass::Range, "`pow` with a modulus needs a power of 0 or more"),
+            &[],
+        );
+        b.check_divisor(modulus, excuse);
+        let size = b.abs(modulus);
+        let start = [remainder_unsigned(b, one, size), b.floor_mod(base.re, size), exponent];
+        let power = b.while_loop(
+            &start,
+            |b, state| b.lt(zero, state[2]),
+            |b, state| {
+                let (product, even) = (product_modulo(b, state[0], state[1], size), b.is_even(state[2]));
+                let square = product_modulo(b, state[1], state[1], size);
+                Values::from_slice(&[
+                    b.select(even, state[0], product),
+                    square,
+                    b.with_int(Binary::ShrSigned, state[2], 1),
+                ])
+            },
+        );
+        Ok(Number::integer(b.floor_mod(power[0], modulus)).missing_where(missing).into())
+    }
+
+    /// `round(digits)`, where the digits are written out or constant.
+    pub fn round_to_digits(&mut self, receiver: Val, name: &str, digits: Val) -> Flow<Val> {
+        let digits = self.integer(digits, "a number of digits")?;
+        let Some(digits @ 1..=MOST_DIGITS) = self.b.integer(digits.re).filter(|_| name == "round") else {
+            return self.refuse(format!("only `round` takes digits, as a literal or constant from 1 to {MOST_DIGITS}"));
+        };
+        let x = self.number(receiver)?;
+        self.not_complex(&x)?;
+        self.split(x, &mut |this, x| {
+            if x.kind() == NumberKind::Integer {
+                return Ok(x.into());
+            }
+            let real = this.converted(x, Element::F64).re;
+            Ok(Number::new(Element::F64, round_to_digits(&mut this.b, real, digits as i32))
+                .missing_where(x.missing)
+                .into())
+        })
+    }
+}
+
+/// Ruby's `Float#round`, which corrects a product that was rounded down past a half.
+fn round_to_digits(b: &mut Builder, x: Value, digits: i32) -> Value {
+    let [scale, half, one, exact_from] =
+        [10f64.powi(digits), 0.5, 1.0, 2f64.powi(4 * (17 - digits) - 1)].map(|value| b.float(Scalar::F64, value));
+    let size = b.abs(x);
+    let scaled = b.mul(size, scale);
+    let whole = b.whole(Rounding::Nearest, scaled);
+    let next_half = b.add(whole, half);
+    let boundary = b.div(next_half, scale);
+    let (short, next) = (b.le(boundary, size), b.add(whole, one));
+    let whole = b.select(short, next, whole);
+    let rounded = b.div(whole, scale);
+    let (rounded, inexact) = (b.copy_sign(rounded, x), b.lt(size, exact_from));
+    b.select(inexact, rounded, x)
+}
+
+fn remainder_unsigned(b: &mut Builder, a: Value, divisor: Value) -> Value {
+    let quotient = b.div_unsigned(a, divisor);
+    let taken = b.mul(quotient, divisor);
+    b.sub(a, taken)
+}
+
+fn greatest_common_divisor(b: &mut Builder, first: Value, second: Value) -> Value {
+    let zero = b.i64(0);
+    let step =
+        |b: &mut Builder, pair: &[Value]| Values::from_slice(&[pair[1], remainder_unsigned(b, pair[0], pair[1])]);
+    b.while_loop(&[first, second], |b, pair| b.ne(pair[1], zero), step)[0]
+}
+
+/// The product of two residues. Where it could pass 64 bits it is built by doubling.
+fn product_modulo(b: &mut Builder, x: Value, y: Value, modulus: Value) -> Value {
+    let (zero, word) = (b.i64(0), b.i64(1 << 32));
+    let is_small = b.le_unsigned(modulus, word);
+    let sum = |b: &mut Builder, x: Value, y: Value| {
+        let sum = b.add(x, y);
+        let (fits, less) = (b.lt_unsigned(sum, modulus), b.sub(sum, modulus));
+        b.select(fits, sum, less)
+    };
+    let direct = |b: &mut Builder| {
+        let product = b.mul(x, y);
+        Values::from_slice(&[remainder_unsigned(b, product, modulus)])
+    };
+    let doubling = |b: &mut Builder| {
+        let step = |b: &mut Builder, state: &[Value]| {
+            let (more, even) = (sum(b, state[0], state[1]), b.is_even(state[2]));
+            let twice = sum(b, state[1], state[1]);
+            Values::from_slice(&[b.select(even, state[0], more), twice, b.with_int(Binary::ShrUnsigned, state[2], 1)])
+        };
+        Values::from_slice(&b.while_loop(&[zero, x, y], |b, state| b.ne(state[2], zero), step)[..1])
+    };
+    b.if_else(is_small, direct, doubling)[0]
+}
