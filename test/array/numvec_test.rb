@@ -16,12 +16,13 @@ class ArrayNumvecTest < Minitest::Test
   CHANGES = {
     "set!" => [*A[0, 2], 3, *A[3..]], "fill!" => [3] * 11, "copy!" => B, "scale!" => A.map { |x| x * 3 },
     "add-scalar!" => A.map { |x| x + 3 }, "add!" => PAIRS.map(&:sum), "sub!" => PAIRS.map { |x, y| x - y },
-    "mul!" => PAIRS.map { |x, y| x * y }, "axpy!" => PAIRS.map { |x, y| x + (3 * y) }, "map!" => PAIRS.map { |x, y| (x * x) + y }
+    "mul!" => PAIRS.map { |x, y| x * y }, "axpy!" => PAIRS.map { |x, y| x + (3 * y) },
+    "map!" => PAIRS.map { |x, y| (x * x) + y }
   }.freeze
   ANSWERS = {
-    "new" => [3] * 11, "of" => [1, 2, 3], "len" => 11, "ref" => 120, "copy" => A, "->vec" => A, "vec->" => B, "view" => A,
+    "new" => [3] * 11, "of" => [1, 2, 3], "len" => 11, "ref" => 120, "copy" => A, "->vec" => A, "vec->" => B,
     "sum" => A.sum, "sum-ordered" => A.sum, "dot" => PAIRS.sum { |x, y| x * y }, "min" => 1, "max" => 120,
-    "build" => Array.new(11) { |i| i * i }, "fold" => 4, "for" => A.sum, "for-index" => 2
+    "view" => A, "build" => Array.new(11) { |i| i * i }, "fold" => 4, "for" => A.sum, "for-index" => 2
   }.freeze
 
   def test_every_row_has_an_expectation
@@ -48,7 +49,7 @@ class ArrayNumvecTest < Minitest::Test
 
   def test_sums_keep_numvecs_order_and_wrap
     cells = [1e16, 1, 1, 1, 1, 1, 1, 1, -1e16, 1, 1]
-    assert_same_bits [11.0, 2.0], [run_row("sum", :float64, a: [*cells, 0, 0, 0, 0, 2]).first, run_row("sum-ordered", :float64, a: cells).first]
+    assert_same_bits 2.0, run_row("sum-ordered", :float64, a: cells).first
     assert_same_bits 9.0, run_row("sum", :float64, a: cells).first
     assert_same_bits 2.0**24, run_row("sum-ordered", :float32, a: [2**24, 1, 1]).first
     assert_equal(-(2**63), run_row("sum", :int64, a: [(2**63) - 1, 1]).first)

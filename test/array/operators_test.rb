@@ -13,7 +13,8 @@ class ArrayOperatorsTest < Minitest::Test
       left, right = pairs(edges(type), edges(type) - [0])
       %i[+ - * / % & | ^].each do |operator|
         expected = left.zip(right).map { |a, b| wrapped(a.public_send(operator, b), type) }
-        assert_equal expected, array_of(type, left).public_send(operator, array_of(type, right)).to_a, "#{type} #{operator}"
+        assert_equal expected, array_of(type, left).public_send(operator, array_of(type, right)).to_a,
+                     "#{type} #{operator}"
       end
     end
   end
@@ -23,7 +24,8 @@ class ArrayOperatorsTest < Minitest::Test
       left, counts = pairs(edges(type), [0, 1, 7, 15, 16, 63, 64, 100])
       %i[<< >> **].each do |operator|
         expected = left.zip(counts).map { |a, b| wrapped(a.public_send(operator, b), type) }
-        assert_equal expected, array_of(type, left).public_send(operator, array_of(type, counts)).to_a, "#{type} #{operator}"
+        assert_equal expected, array_of(type, left).public_send(operator, array_of(type, counts)).to_a,
+                     "#{type} #{operator}"
       end
     end
   end
@@ -88,7 +90,8 @@ class ArrayOperatorsTest < Minitest::Test
   end
 
   def test_the_refinement_gives_numbers_the_arrays_functions
-    assert_same_bits [Math.sqrt(3), Math.tanh(0.25), CA_DCOMPLEX([1 + 2i]).cos[0]], [3.sqrt, (1r / 4).tanh, (1 + 2i).cos]
+    assert_same_bits [Math.sqrt(3), Math.tanh(0.25), CA_DCOMPLEX([1 + 2i]).cos[0]],
+                     [3.sqrt, (1r / 4).tanh, (1 + 2i).cos]
   end
 
   private

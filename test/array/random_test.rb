@@ -5,7 +5,8 @@ require "test_helper"
 class ArrayRandomTest < Minitest::Test
   def test_the_stream_of_a_seed
     rng = CArray::Rng.new(seed: 2024)
-    assert_same_bits [9_674_054_429_496_410_833, 0.2949055894668732, -0.6584474390064213], [rng.bits, rng.random, rng.randomn]
+    assert_same_bits [9_674_054_429_496_410_833, 0.2949055894668732, -0.6584474390064213],
+                     [rng.bits, rng.random, rng.randomn]
     assert_equal 9_674_054_429_496_410_833, rng.reset.bits
     assert_equal 9_674_054_429_496_410_833, CArray::Rng.new(seed: 2024 - (2**64)).bits
     refute_equal CArray::Rng.new.bits, CArray::Rng.new.bits
@@ -24,12 +25,15 @@ class ArrayRandomTest < Minitest::Test
     assert_equal [-2, -1, 0, 1], CArray.int8(200).random!(-2..1, rng:).to_a.uniq.sort
     assert_equal [rng.dup.bits], CArray.uint64(1).random!(2**64, rng:).to_a
     assert_raises(RangeError) { CArray.int8(1).random!(1000, rng:) }
-    [[], [0], [3, 3], [1.5], [1, 2, 3]].each { |bounds| assert_raises(ArgumentError) { CArray.int8(1).random!(*bounds) } }
+    [[], [0], [3, 3], [1.5], [1, 2, 3]].each do |bounds|
+      assert_raises(ArgumentError) { CArray.int8(1).random!(*bounds) }
+    end
   end
 
   def test_rubys_generators
     twin = Random.new(8)
-    assert_equal Array.new(4) { 10 + twin.rand(2**40) }, CArray.int64(4).random!(10, 10 + (2**40), rng: Random.new(8)).to_a
+    drawn = CArray.int64(4).random!(10, 10 + (2**40), rng: Random.new(8))
+    assert_equal Array.new(4) { 10 + twin.rand(2**40) }, drawn.to_a
     srand(4)
     expected = Array.new(2) { rand }
     srand(4)

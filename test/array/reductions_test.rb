@@ -28,7 +28,8 @@ class ArrayReductionsTest < Minitest::Test
         assert_equal groups.map(&answer), result.to_a.flatten, "#{name} along #{axis}"
       end
     end
-    assert_equal [[1, 4, 1], [1, 1, 1]], [array.max(axis: [0, 2], keep_axis: true).shape, array.sum(keep_axis: true).shape]
+    assert_equal [[1, 4, 1], [1, 1, 1]],
+                 [array.max(axis: [0, 2], keep_axis: true).shape, array.sum(keep_axis: true).shape]
     [[], [0, -3], 3, 0.0].each { |axis| assert_raises(ArgumentError) { array.sum(axis:) } }
   end
 
@@ -44,9 +45,11 @@ class ArrayReductionsTest < Minitest::Test
   def test_extremes_keep_every_integer_type
     %i[int8 uint8 int32 uint32 int64 uint64].each do |type|
       cells = CA_INT64([-1, 0, 2**62, -(2**63), 127, 128]).to_type(type)
-      assert_equal cells.to_a.minmax, [cells.min, cells.max]
+      assert_equal cells.to_a.min, cells.min
+      assert_equal cells.to_a.max, cells.max
     end
-    assert_equal [false, true, [true]], CA_BOOLEAN([0, 1]).then { |flags| [flags.min, flags.max, flags[:_, nil].max(axis: 1).to_a] }
+    flags = CA_BOOLEAN([[0, 1]])
+    assert_equal [false, true, [true]], [flags.min, flags.max, flags.max(axis: 1).to_a]
   end
 
   def test_spread
@@ -58,7 +61,8 @@ class ArrayReductionsTest < Minitest::Test
 
   def test_count_and_where
     array = CA_INT([[0, 2], [UNDEF, 2]])
-    assert_equal [3, 2, 1, 0, [0, 2]], [array.count, array.count(2), array.count(UNDEF), array.count(2.5), array.count(2, axis: 0).to_a]
+    assert_equal [3, 2, 1, 0, [0, 2]],
+                 [array.count, array.count(2), array.count(UNDEF), array.count(2.5), array.count(2, axis: 0).to_a]
     assert_equal [1, 3], array.where.to_a
     assert_equal [0], CA_DOUBLE([Float::NAN, -0.0]).where.to_a
     assert_raises(CArray::DataTypeError) { CA_BOOLEAN([1]).count(2) }
@@ -77,7 +81,7 @@ class ArrayReductionsTest < Minitest::Test
 
   def in_eight_chains(cells)
     whole = cells.size / 8 * 8
-    chains = cells.first(whole).each_slice(8).inject([0.0, *[-0.0] * 7]) { |sums, round| sums.zip(round).map { |a, b| a + b } }
+    chains = [[0.0, *[-0.0] * 7], *cells.first(whole).each_slice(8)].transpose.map { |chain| chain.inject(:+) }
     chains = chains.each_slice(2).map { |a, b| a + b } while chains.size > 1
     cells.drop(whole).inject(chains.first, :+)
   end

@@ -33,7 +33,7 @@ class ArrayViewsTest < Minitest::Test
     [0..5, 0...6, (6..), -6..0, 2**70, [0, 2**70], [0, -1], 0.5..2, "1", [], [1, 2, 3, 4], [1].each].each do |key|
       assert_raises(IndexError, key.inspect) { line[key] }
     end
-    assert_equal [[0], [0]], [CArray.int8(0)[nil].shape, CArray.int8(0)[0..-1].shape]
+    assert_equal [[0], [0]], [CArray.int8(0)[nil].shape, CArray.int8(0)[Range.new(0, -1)].shape]
   end
 
   def test_freezing_a_view_reaches_its_views_and_not_its_root

@@ -25,8 +25,10 @@ class FuseEvaluatorTest < Minitest::Test
     y = CA_DOUBLE([2, 2, Float::NAN])
     assert_same_bits [2.0, 2.0, 0.1], evaluate(op(:pmax, :float64, x, y))
     assert_same_bits [Float::NAN, -1.5, Float::NAN], evaluate(op(:fmod, :float64, x, y))
-    assert_same_bits [Float::NAN, -1.0, 0.0], evaluate(op(:clip, :float64, x, const(-1.0, :float64), const(0.0, :float64)))
-    assert_same_bits ((0.1.to_r * 10) - 1).to_f, evaluate(op(:fms, :float64, x, const(10.0, :float64), const(1.0, :float64))).last
+    assert_same_bits [Float::NAN, -1.0, 0.0],
+                     evaluate(op(:clip, :float64, x, const(-1.0, :float64), const(0.0, :float64)))
+    assert_same_bits ((0.1.to_r * 10) - 1).to_f,
+                     evaluate(op(:fms, :float64, x, const(10.0, :float64), const(1.0, :float64))).last
     assert_equal [true, false, false], evaluate(op(:is_invalid, :boolean, x, kind: :moncmp))
     assert_equal [-1, 1], evaluate(op(:fmod, :int8, CA_INT8([-7, 7]), CA_INT8([3, -3])))
     assert_equal [1, 0], evaluate(op(:sign, :uint8, CA_UINT8([200, 0])))
@@ -34,7 +36,8 @@ class FuseEvaluatorTest < Minitest::Test
   end
 
   def test_each_node_wraps_and_constants_arrive_at_run_time
-    halved = ->(addend) { op(:div, :uint8, op(:add, :uint8, CA_UINT8([200, 9]), const(addend, :uint8)), const(2, :uint8)) }
+    bytes = CA_UINT8([200, 9])
+    halved = ->(addend) { op(:div, :uint8, op(:add, :uint8, bytes, const(addend, :uint8)), const(2, :uint8)) }
     assert_equal [[22, 54], [100, 5]], [evaluate(halved.call(100)), evaluate(halved.call(1))]
   end
 
@@ -45,7 +48,8 @@ class FuseEvaluatorTest < Minitest::Test
     30.times do
       near, far = Array.new(2) { grid.shape.map { |length| random.rand(-length..length) / 2 } }
       sum = op(:add, :int32, shifted(grid.value, near, :fill, 1000), shifted(grid.reverse, far, :mask))
-      views = grid.value.shift(*near.map(&:-@), fill_value: 1000) + grid.reverse.shift(*far.map(&:-@), fill_value: UNDEF)
+      views = grid.value.shift(*near.map(&:-@), fill_value: 1000) +
+              grid.reverse.shift(*far.map(&:-@), fill_value: UNDEF)
       assert_equal views.to_a, evaluate(sum)
     end
     assert_equal [7, 7], evaluate(op(:neg, :int8, shifted(CA_INT8([1, 2]), [-(2**63)], :fill, -7)))
@@ -62,8 +66,9 @@ class FuseEvaluatorTest < Minitest::Test
   def test_a_zero_divisor_declines_and_leaves_out_untouched
     divisor = CArray.int16(50_000).fill(2).tap { |array| array[-1] = 0 }
     out = CArray.int16(50_000).fill(9)
+    zero_at_the_edge = shifted(CArray.int16(50_000).fill(2), [1], :fill, 0)
     [op(:div, :int16, divisor, divisor), op(:rcp, :int16, divisor), op(:mod, :int16, divisor, const(0, :int16)),
-     op(:power, :int16, divisor, const(-1, :int16)), op(:rcp, :int16, shifted(divisor[0..0].broadcast_to(50_000), [1], :fill, 0))]
+     op(:power, :int16, divisor, const(-1, :int16)), op(:rcp, :int16, zero_at_the_edge)]
       .each { |tree| assert_equal [:declined, 50_000], [evaluate(tree, out:), out.count(9)] }
     divisor[-1] = UNDEF
     assert_equal [1, UNDEF], evaluate(op(:div, :int16, divisor, divisor)).last(2)
@@ -71,12 +76,13 @@ class FuseEvaluatorTest < Minitest::Test
 
   def test_what_is_not_known_is_declined
     x = CA_DOUBLE([1, 2])
-    [op(:gamma, :float64, x), op(:ADD, :float64, x, x), op(:cast, :float64, x), op(:add, :float64, x),
-     op(:add, :float64, x, x, kind: :bincmp), op(:add, :float64, x, x, mask: :kleene_or), op(:add, :float64, x, x, mask: :unfit),
-     op(:add, :float32, x, x), op(:bit_neg, :float64, x), op(:cast_int8, :int8, x), op(:cast_int8, :float32, x),
-     op(:cast_boolean, :boolean, CA_INT([2])), op(:add, :float64, x, const(nil, :float64)), op(:add, :float64, x, const(1.0, :object)),
-     op(:add, :float64, x, shifted(x, [1], :wrap, 0.0)), op(:add, :float64, x, shifted(x, [1, 1], :fill, 0.0)),
-     op(:neg, :int8, CA_DOUBLE([Float::NAN]).as_type(:int8))].each { |tree| assert_equal :declined, evaluate(tree), tree.inspect }
+    names = [op(:gamma, :float64, x), op(:ADD, :float64, x, x), op(:cast, :float64, x), op(:add, :float64, x),
+             op(:add, :float64, x, x, kind: :bincmp), op(:add, :float64, x, x, mask: :kleene_or)]
+    types = [op(:add, :float32, x, x), op(:bit_neg, :float64, x), op(:cast_int8, :int8, x, mask: :unfit),
+             op(:cast_int8, :int8, x), op(:cast_int8, :float32, x), op(:cast_boolean, :boolean, CA_INT([2]))]
+    operands = [const(nil, :float64), const(1.0, :object), shifted(x, [1], :wrap, 0.0), shifted(x, [1, 1], :fill, 0.0),
+                CA_DOUBLE([1, Float::NAN]).as_type(:int8).as_type(:float64)].map { op(:add, :float64, x, _1) }
+    [*names, *types, *operands].each_with_index { |tree, row| assert_equal :declined, evaluate(tree), "row #{row}" }
     assert_equal :declined, evaluate(op(:neg, :float64, CA_DOUBLE([UNDEF])), out: CArray.double(1))
   end
 

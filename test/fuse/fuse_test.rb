@@ -40,7 +40,9 @@ class FuseTest < Minitest::Test
 
   def test_a_bare_name_is_a_stand_in_and_a_copy_is_not
     a = CA_INT([1, 2])
-    assert_equal [true, false, 3.0], [CArray.fuse { a }.read_only?, CArray.fuse { (a + a).copy }.read_only?, CArray.fuse { a.sum }]
+    assert_predicate CArray.fuse { a }, :read_only?
+    refute_predicate CArray.fuse { (a + a).copy }, :read_only?
+    assert_same_bits(3.0, CArray.fuse { a.sum })
     assert_raises(RangeError) { CArray.fuse { a + (2**40) } }
   end
 

@@ -31,7 +31,8 @@ module Plans
     leaf = ->(array) { [(leaves << array).size - 1, array.data_type, array.has_mask?] }
     node = case tree
            in CArray then CArray::Fusion::Leaf.new(*leaf.call(tree))
-           in { array:, offset:, bounds:, fill: } then CArray::Fusion::Shifted.new(*leaf.call(array), offset, bounds, fill)
+           in { array:, offset:, bounds:, fill: }
+             CArray::Fusion::Shifted.new(*leaf.call(array), offset, bounds, fill)
            in { kind:, name:, type:, operands:, mask: }
              args = operands.map { |operand| add_nodes(operand, nodes, leaves) }
              CArray::Fusion::Op.new(kind, name, type, args, "C text", mask, false)

@@ -27,7 +27,7 @@ class CArray
           when "CArray::Fusion::Leaf" then leaf_row(node, plan)
           when "CArray::Fusion::Shifted" then shifted_row(node, plan)
           when "CArray::Fusion::Const" then [:const, node.data_type, node.value]
-          when "CArray::Fusion::Op" then [:op, node.data_type, node.kind, node.name, node.args, node.mask] if settled?(node)
+          when "CArray::Fusion::Op" then operation_row(node)
           end
         end
 
@@ -39,7 +39,12 @@ class CArray
         def shifted_row(node, plan)
           return unless node.bounds.size == plan.dim.size && (node.bounds.uniq in [:fill] | [:mask])
 
-          leaf_row(node, plan)&.then { |_, *leaf| [:shifted, *leaf, node.offset, node.bounds.first == :mask, node.fill] }
+          _, *leaf = leaf_row(node, plan)
+          [:shifted, *leaf, node.offset, node.bounds.first == :mask, node.fill] if leaf.any?
+        end
+
+        def operation_row(node)
+          [:op, node.data_type, node.kind, node.name, node.args, node.mask] if settled?(node)
         end
 
         # Before CArray 3.0.6, some operations differ at their edges from what the kernel computes.

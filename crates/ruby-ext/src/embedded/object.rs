@@ -9,7 +9,7 @@ use magnus::typed_data::DataTypeBuilder;
 use magnus::value::Opaque;
 use magnus::{DataType, DataTypeFunctions, IntoValue, RClass, Ruby, TryConvert, TypedData, Value, gc, prelude::*};
 
-use super::cells::{View, take_growth};
+use super::cells::{View, report_growth};
 use super::compute::Formula;
 use super::errors::{Result, frozen_error, ruby, runtime_error, type_error};
 use super::known::known;
@@ -97,15 +97,6 @@ impl Contents {
         let operands = self.formula.iter().flat_map(|formula| formula.arrays()).map(|array| array.value.into());
         self.parent.into_iter().chain(self.root).chain(operands)
     }
-}
-
-/// Tells the collector about the memory of arrays.
-#[inline]
-fn report_growth() {
-    let Some(growth) = take_growth() else { return };
-    ruby().gc_adjust_memory_usage(growth);
-    // SAFETY: a block that is freed at once. Ruby compares its count with its limit only when it allocates one itself.
-    unsafe { rb_sys::ruby_xfree(rb_sys::ruby_xmalloc(1)) };
 }
 
 impl IntoValue for Contents {

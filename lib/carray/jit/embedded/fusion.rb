@@ -14,7 +14,7 @@ class CArray
     def expression_evaluator = equal?(CArray) ? @expression_evaluator : CArray.expression_evaluator
 
     def expression_evaluator=(evaluator)
-      raise ArgumentError, "an expression evaluator has a `call` method" unless evaluator.nil? || evaluator.respond_to?(:call)
+      raise ArgumentError, "an evaluator has a `call` method" unless evaluator.nil? || evaluator.respond_to?(:call)
 
       CArray.instance_variable_set(:@expression_evaluator, evaluator)
     end

@@ -24,7 +24,7 @@ class CArray
 
     # An Array that holds itself ends with more axes than `new` takes.
     def nested_shape(list)
-      Enumerator.produce(list, &:first).take_while.with_index { |row, depth| row.is_a?(Array) && depth <= 16 }.map(&:size)
+      Enumerator.produce(list, &:first).take_while.with_index { |row, axis| row.is_a?(Array) && axis < 17 }.map(&:size)
     end
 
     def range_values(range)
@@ -52,7 +52,7 @@ end
 
 # An array of one cell, which pairs with any shape.
 class CScalar
-  def initialize(type, &block) # rubocop:disable Lint/MissingSuper
+  def initialize(type, &block)
     initialize_cell(type)
     fill_from(&block) if block
   end

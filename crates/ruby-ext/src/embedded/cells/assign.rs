@@ -1,6 +1,8 @@
 //! Reading, copying and storing the cells of any view.
 
 use std::ops::Range;
+use std::sync::Mutex;
+use std::thread;
 
 use carray_jit::ir::Element;
 use smallvec::{SmallVec, smallvec};
@@ -11,6 +13,9 @@ use crate::embedded::errors::{Result, argument_error, ruby};
 
 /// How many cells move at a time, so that what lies between stays in the cache.
 const CHUNK: usize = 4096;
+
+/// A copy takes a thread for each piece of this size, which repays starting one.
+const BYTES_PER_THREAD: usize = 2 << 20;
 
 type Scratch = SmallVec<[u8; 256]>;
 
@@ -58,7 +63,7 @@ impl Plane {
         // SAFETY: packed planes lie in live memory, and these two have as many bytes and share none.
         unsafe {
             match (self.packed(), source.packed()) {
-                (Some(target), Some(source)) => (*target).copy_from_slice(&*source),
+                (Some(target), Some(source)) => copy_bytes(&mut *target, &*source),
                 (Some(target), None) => {
                     chunks(self.layout.count(), |chunk| source.read(chunk.start, &mut (&mut *target)[bytes(chunk)]))?;
                 }
@@ -282,6 +287,23 @@ impl View {
         })?;
         Ok(same)
     }
+}
+
+#[inline]
+fn copy_bytes(target: &mut [u8], source: &[u8]) {
+    if source.len() < 2 * BYTES_PER_THREAD {
+        return target.copy_from_slice(source);
+    }
+    let threads = carray_jit::Options::current().threads.clamp(1, source.len() / BYTES_PER_THREAD);
+    let share = source.len().div_ceil(threads);
+    let pieces = Mutex::new(target.chunks_mut(share).zip(source.chunks(share)));
+    let next_piece = || pieces.lock().ok()?.next();
+    let work = || std::iter::from_fn(next_piece).for_each(|(to, from)| to.copy_from_slice(from));
+    thread::scope(|scope| {
+        // If a thread does not start, the others take its piece.
+        (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));
+        work();
+    });
 }
 
 fn one(place: isize) -> Places<'static> {

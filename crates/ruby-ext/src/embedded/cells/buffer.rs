@@ -2,9 +2,11 @@
 
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::collector;
 use crate::embedded::errors::{Result, memory_error};
+use crate::vm;
 
 const ALIGNMENT: usize = 64;
 /// From this size memory is mapped and pooled, since `malloc` would return it to the system and fault it in again.
@@ -16,10 +18,7 @@ const COLOUR_STEP: usize = 4096 + 512;
 const POOL_BYTES: usize = 256 << 20;
 /// Zeroing more than this costs more than fresh pages do, which are zeroed only when touched.
 const LARGEST_REZEROED: usize = 16 << 20;
-/// Ruby is told about allocations in steps of this size.
-const REPORTING_STEP: usize = 128 << 10;
 
-static GROWTH: AtomicIsize = AtomicIsize::new(0);
 static NEXT_COLOUR: AtomicUsize = AtomicUsize::new(0);
 /// Only ever tried, so that a fork while another thread holds it costs the child its pool and nothing else.
 static POOL: Mutex<Pool> = Mutex::new(Pool { mappings: Vec::new(), bytes: 0 });
@@ -29,11 +28,6 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { mappings: Vec::new(), bytes: 0 });
 pub enum Start {
     Zeroed,
     Unspecified,
-}
-
-/// The change in allocated bytes since it was last taken, once that is worth reporting.
-pub fn take_growth() -> Option<isize> {
-    (GROWTH.load(Relaxed).unsigned_abs() >= REPORTING_STEP).then(|| GROWTH.swap(0, Relaxed))
 }
 
 /// Freed mappings, oldest first.
@@ -78,11 +72,7 @@ impl Mapping {
         if base == libc::MAP_FAILED {
             return None;
         }
-        #[cfg(target_os = "linux")]
-        if alignment == HUGE_PAGE {
-            // SAFETY: advice about the mapping just made, which changes none of its bytes.
-            unsafe { libc::madvise(base, length, libc::MADV_HUGEPAGE) };
-        }
+        vm::prefer_huge_pages(base.cast(), length);
         let colour = NEXT_COLOUR.fetch_add(1, Relaxed) % COLOURS;
         let first = (base as usize).next_multiple_of(alignment) + colour * COLOUR_STEP;
         Some(Mapping { base: base as usize, length, first, capacity })
@@ -127,14 +117,16 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
+    /// It may run the collector, and so finalizers.
     pub fn new(bytes: usize, start: Start) -> Result<Buffer> {
         let made = if bytes < MAPPED {
             Buffer::from_heap(bytes, start)
         } else {
+            collector::collect_early(bytes)?;
             Mapping::obtain(bytes, start).map(|mapping| (mapping.first as *mut u8, Origin::Mapped(Box::new(mapping))))
         };
         let (first, origin) = made.ok_or_else(|| memory_error(format!("failed to allocate {bytes} bytes")))?;
-        GROWTH.fetch_add(bytes as isize, Relaxed);
+        collector::count(bytes as isize);
         Ok(Buffer { first, bytes, origin })
     }
 
@@ -167,7 +159,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        GROWTH.fetch_sub(self.bytes as isize, Relaxed);
+        collector::count(-(self.bytes as isize));
         match std::mem::replace(&mut self.origin, Origin::Lent) {
             // SAFETY: the block came from `malloc`, and this buffer was its only owner.
             Origin::Heap(base) => unsafe { libc::free(base.as_ptr()) },

@@ -5,6 +5,7 @@
 
 mod assign;
 mod buffer;
+mod collector;
 mod derived;
 mod layout;
 mod number;
@@ -13,7 +14,8 @@ mod selection;
 mod view;
 
 pub use assign::reserve;
-pub use buffer::{Start, take_growth};
+pub use buffer::Start;
+pub use collector::report_growth;
 pub use derived::{Computed, Nesting};
 pub use layout::{Layout, Places, Run, Shape, cell_count, common_shape, show_shape};
 pub use number::{Cell, Number};

@@ -54,9 +54,6 @@ fn dump_binary(array: Array) -> Result<RString> {
 
 fn load_binary(array: Array, string: RString) -> Result<Array> {
     let bytes = array.writable()?.count() * array.element().bytes();
-    if string.len() != bytes {
-        return Err(argument_error(format!("the array holds {bytes} bytes, not {}", string.len())));
-    }
     let values = View::bare(&array.values);
     let aside = values
         .values
@@ -64,6 +61,9 @@ fn load_binary(array: Array, string: RString) -> Result<Array> {
         .is_none()
         .then(|| View::entity(array.element(), array.shape(), Start::Unspecified))
         .transpose()?;
+    if string.len() != bytes {
+        return Err(argument_error(format!("the array holds {bytes} bytes, not {}", string.len())));
+    }
     // SAFETY: a write into packed memory runs no Ruby code, which could change the String.
     aside.as_ref().unwrap_or(&values).values.write(0, unsafe { string.as_slice() })?;
     aside.map_or(Ok(()), |aside| values.assign(&aside)).map(|()| array)
