@@ -11,7 +11,7 @@ module CacheHelper
     @saved = VARIABLES.to_h { |name| [name, ENV.fetch(name, nil)] }
     @directory = File.realpath(Dir.mktmpdir("carray-jit-cache"))
     @root = File.join(@directory, "root")
-    ENV.update(VARIABLES.grep(/CARRAY/).to_h { |name| [name, nil] }, { "CARRAY_JIT_CACHE" => @root })
+    ENV.update(VARIABLES.grep(/CARRAY/).to_h { |name| [name, nil] }.merge("CARRAY_JIT_CACHE" => @root))
   end
 
   def teardown

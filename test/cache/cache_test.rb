@@ -74,8 +74,8 @@ class CacheTest < Minitest::Test
     assert_equal 2, CArray::JIT.cache_entry_count
   end
 
-  def test_a_disk_that_takes_no_more_costs_no_answer_and_keeps_no_scrap
-    assert_equal "1498 true", run_script("trap('XFSZ', 'IGNORE'); Process.setrlimit(:FSIZE, 100)\n#{SCRIPT}")
+  def test_a_limit_on_the_size_of_files_costs_no_answer_and_keeps_no_scrap
+    assert_equal "1498 true", run_script("Process.setrlimit(:FSIZE, 100)\n#{SCRIPT}")
     assert_empty Dir[File.join(@root, "*/*.carray-jit*")]
   end
 

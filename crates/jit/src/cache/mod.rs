@@ -76,8 +76,12 @@ impl Cache {
         let has_directory =
             || create(&self.root) && is_usable(&self.root) && create(&self.directory()) && self.is_usable();
         if self.limit > 0 && (self.is_usable() || has_directory()) {
-            let _ = self.write(key, &record().encode(key));
-            self.note_store();
+            let bytes = record().encode(key);
+            // The tally has up to a byte for each entry.
+            if bytes.len().max(self.limit) < file_size_limit() {
+                let _ = self.write(key, &bytes);
+                self.note_store();
+            }
         }
     }
 
@@ -108,6 +112,14 @@ fn is_usable(directory: &Path) -> bool {
         output::warn(format_args!("not using {} as a kernel cache, because {danger}", directory.display()));
     }
     false
+}
+
+/// Writing past this would kill the process.
+fn file_size_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur as usize
 }
 
 /// How someone else could have put code there.

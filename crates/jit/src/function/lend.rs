@@ -101,7 +101,7 @@ impl CFunction {
             let hook = watch.hook;
             watch.failure = Some(error);
             self.set_watch(watch);
-            hook.map(Hook::call);
+            hook.into_iter().for_each(Hook::call);
         }
     }
 
