@@ -33,6 +33,9 @@ namespace :test do
 
   desc "Build the gems, install them outside the checkout and run them"
   task(:packaging) { sh bin("test"), File.join(ROOT, "test/packaging/install.rb") }
+
+  desc "Compile 50,000 kernels in one process, and see memory level off"
+  task(:soak) { sh bin("test"), File.join(ROOT, "test/process/soak.rb") }
 end
 
 desc "Run every example"

@@ -50,7 +50,7 @@ class ElementwiseTest < Minitest::Test
 
   def test_a_read_only_target_is_refused
     out = CArray.double(2).freeze
-    assert_raises(RuntimeError) { CArray.jit_each { out = 1.0 } }
+    assert_raises(RuntimeError) { CArray.jit_each { out += 1.0 } }
   end
 
   def test_one_block_follows_its_captures_from_type_to_type

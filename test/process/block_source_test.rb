@@ -24,6 +24,8 @@ class BlockSourceTest < Minitest::Test
     RubyVM::InstructionSequence.compile_file(@path).eval
   end
 
+  def scope_with(**names) = binding.tap { |scope| names.each { scope.local_variable_set(_1, _2) } }
+
   def answer(kernel, type = :float64) = kernel.call(array_of(type, [1, 5]), 2).to_a
 
   def test_line_ends_and_byte_order_marks
@@ -68,8 +70,8 @@ class BlockSourceTest < Minitest::Test
   end
 
   def test_an_edit_elsewhere_in_the_file_is_harmless
-    kernel = loaded("1\n#{KERNEL}")
-    File.write(@path, "2 + 2\n#{KERNEL}\n# more")
+    kernel = loaded("# one\n#{KERNEL}")
+    File.write(@path, "two = 2\n#{KERNEL}\n# more")
     assert_equal [1.5, 3.0], answer(kernel)
   end
 
@@ -119,9 +121,7 @@ class BlockSourceTest < Minitest::Test
 
   def test_blocks_from_eval_are_told_from_their_neighbours
     RubyVM.keep_script_lines = true
-    x = array_of(:int64, [10])
-    y = 3
-    blocks = binding.eval("[\nproc { x + y },\nproc { x - y },\nproc { y - x },\nproc { x.z() }]", "(console)", 50)
+    blocks = scope_with(x: array_of(:int64, [10]), y: 3).eval("[\nproc { x + y },\nproc { x - y },\nproc { y - x },\nproc { x.z() }]", "(console)", 50)
     assert_equal([13, 7, -7], blocks.first(3).map { |block| CArray.jit_map(&block)[0] })
     assert_equal 54, assert_refused { CArray.jit_map(&blocks.last) }.location.start_line
   end
@@ -135,7 +135,7 @@ class BlockSourceTest < Minitest::Test
   def test_text_takes_its_names_from_a_binding_or_a_block
     x = array_of(:int64, [10])
     assert_equal 11, CArray.jit_map(source: "{ x + 1 }", binding: binding)[0]
-    assert_equal 12, CArray.jit_map(source: "-> { x + 2 }") { nil }[0]
+    assert_equal 12, CArray.jit_map(source: "-> { x + 2 }") { x }[0]
     assert_refused(/`x`/) { CArray.jit_map(source: "{ x + 1 }") }
     assert_raises(TypeError) { CArray.jit_map(source: "{ x + 1 }", binding: self) }
   end

@@ -38,8 +38,9 @@ class StridedViewsTest < Minitest::Test
 
   def test_another_librarys_memory_is_an_operand
     memory = Fiddle::Pointer.malloc(4, Fiddle::RUBY_FREE)
-    CArray.jit_for(4) { |i| memory[i] = 65 + i }
-    assert_equal ["ABCD", [66, 67, 68, 69]], [memory[0, 4], CArray.jit_map { memory + 1 }.to_a]
-    assert_refused { CArray.jit_for(5) { |i| memory[i] = 0 } }
+    memory[0, 4] = "ABCD"
+    assert_equal [66, 67, 68, 69], CArray.jit_map { memory + 1 }.to_a
+    assert_refused { CArray.int8(5).jit_init { |i| memory[i] } }
+    assert_raises(RuntimeError) { CArray.jit_for(4) { |i| memory[i] = 0 } }
   end
 end

@@ -9,7 +9,7 @@ use super::{Array, Strided};
 use crate::errors;
 use crate::vm::{self, Result, id};
 
-/// A copy of some of an array's cells.
+/// A copy of some of an array's cells. Whoever holds it keeps the objects of the array and of the copy in place.
 pub struct Parcel {
     owner: Value,
     ranges: Vec<Range<usize>>,

@@ -6,7 +6,7 @@ use carray_jit::Memory;
 
 use super::{Array, Arrays, Parcel, Purpose, Strided};
 use crate::errors;
-use crate::vm::{self, Result};
+use crate::vm::{self, Result, Roots};
 
 /// How many cells an element-wise pass moves at a time: few enough to stay in the cache.
 const CHUNK_CELLS: usize = 1 << 14;
@@ -56,12 +56,13 @@ impl Arrays {
 
     /// While `run` runs, each array that is moved shows its copy. What changed is stored even if `run` fails.
     pub fn transfer<T>(&mut self, usages: &[Usage], run: impl FnOnce(&mut Arrays) -> Result<T>) -> Result<T> {
-        let mut parcels = Vec::new();
+        let (mut parcels, mut roots) = (Vec::new(), Roots::default());
         for usage in usages.iter().filter(|usage| usage.moved) {
             let array = &mut self[usage.array];
             array.memory = if usage.repeated { Memory::Shared } else { Memory::Private };
             if !usage.ranges.iter().any(Range::is_empty) {
                 let parcel = Parcel::load(array, usage.ranges.clone(), usage.purpose, None)?;
+                roots.keep(parcel.copy.object);
                 let lengths = array.cells.lengths.clone();
                 array.show(parcel.copy.planes().map(|plane| plane.within(&lengths, &usage.ranges)));
                 parcels.push(parcel);
@@ -79,15 +80,16 @@ impl Arrays {
     ) -> Result<()> {
         let wholes: Vec<_> =
             walked.iter().map(|usage| (self[usage.array].cells.clone(), self[usage.array].mask.clone())).collect();
-        let mut parcels = Vec::new();
+        let (mut parcels, mut roots) = (Vec::new(), Roots::default());
         for chunk in chunks(shape) {
-            let mut spares = std::mem::take(&mut parcels).into_iter();
+            let (mut spares, _spare_roots) = (std::mem::take(&mut parcels).into_iter(), std::mem::take(&mut roots));
             for (usage, (cells, mask)) in walked.iter().zip(&wholes) {
                 let stretched = |(range, &length): (&Range<usize>, _)| if length == 1 { 0..1 } else { range.clone() };
                 let ranges: Vec<_> = chunk.iter().zip(&cells.lengths).map(stretched).collect();
                 let array = &mut self[usage.array];
                 if usage.moved {
                     let parcel = Parcel::load(array, ranges, usage.purpose, spares.next())?;
+                    roots.keep(parcel.copy.object);
                     array.show(parcel.copy.planes().cloned());
                     parcels.push(parcel);
                 } else {

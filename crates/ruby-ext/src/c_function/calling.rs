@@ -18,6 +18,11 @@ pub fn call(function: &CFunction, arguments: &[Value], exceptions: &[(String, Va
     if arguments.len() != prototype.parameters.len() {
         return Err(errors::wrong_count(arguments.len(), prototype.parameters.len()));
     }
+    let is_complex = |ty: &CType| !ty.is_pointer && ty.element.is_some_and(Element::is_complex);
+    let mut types = prototype.parameters.iter().map(|parameter| &parameter.ty).chain([&prototype.result]);
+    if function.address().is_some() && types.any(is_complex) {
+        return Err(errors::unsupported(format!("`{prototype}` has a complex by value, so call it from a kernel")));
+    }
     let run = |words: &[u64]| {
         // SAFETY: the words are as the prototype says. What its pointers reach is trusted, as in C.
         let work = |host: &dyn carray_jit::Host| unsafe { function.call(words, host) };
@@ -67,7 +72,8 @@ fn push_number(words: &mut Words, element: Element, argument: Value) -> Result<(
         words.push(element.scalar().unsigned(bits));
         return Ok(());
     }
-    let parts = [Part::Real, Part::Imaginary].into_iter().take(element.parts()).map(|part| part.bits(datum));
+    let imaginary = if let Datum::Complex(_, imaginary) = datum { imaginary.to_bits() } else { 0 };
+    let parts = [Part::Real.bits(datum), imaginary].into_iter().take(element.parts());
     let single = element.scalar().bytes() == 4;
     words.extend(parts.map(|bits| if single { (f64::from_bits(bits) as f32).to_bits().into() } else { bits }));
     Ok(())

@@ -41,6 +41,7 @@ impl CFunction {
     pub fn written(text: Value, site: Handle<Site>, scope: Scope, block: Option<Value>) -> Result<Value> {
         let mut captures = Captures::new(scope, site.nesting, &[]);
         captures.roots.keep(site.object());
+        let block = block.map(|block| captures.roots.keep(block));
         let declaration = Declaration::at(&site, text)?;
         let kernel = Site::kernel(site, &Entry::Function(declaration.prototype.clone()), &mut captures)?;
         let (function, text) = (function_of(&kernel).clone(), declaration.text.clone());

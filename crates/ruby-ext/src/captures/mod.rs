@@ -215,7 +215,7 @@ impl<'a> Captures<'a> {
     fn receiver(&mut self, scope: Ref) -> Result<Value> {
         match (scope, self.scope, self.found[scope.index()].answer) {
             (Ref::BLOCK, Scope::Named(names), _) => {
-                Ok(vm::entry(names, id!("self").symbol())?.unwrap_or(names.as_value()))
+                Ok(vm::entry(names, id!("self").symbol())?.unwrap_or(vm::ruby().qnil().as_value()))
             }
             (_, _, Answer::Method(_)) => vm::call(self.object(scope), id!("receiver"), &[]),
             _ => vm::call(self.binding(scope)?, id!("receiver"), &[]),

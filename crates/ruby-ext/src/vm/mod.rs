@@ -4,6 +4,7 @@
 
 mod gvl;
 mod handle;
+mod huge_pages;
 mod memory_view;
 mod objects;
 mod ractor;
@@ -16,8 +17,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use gvl::{supervise, supervise_foreign};
 pub use handle::Handle;
 pub(crate) use handle::wrapped;
+pub use huge_pages::prefer_huge_pages;
 use magnus::rb_sys::{AsRawValue, FromRawValue};
-use magnus::{Error, Ruby, Value, prelude::*};
+use magnus::{Error, Ruby, Value};
 pub use memory_view::Export;
 pub use objects::*;
 pub use ractor::RactorLocal;
@@ -37,7 +39,9 @@ pub type IdCache = AtomicUsize;
 impl Id {
     /// `encoding` is the name of the bytes' encoding, or `None` for UTF-8.
     pub fn intern(bytes: &[u8], encoding: Option<&str>) -> Result<Id> {
-        Id::of_symbol(call(string(bytes, encoding)?.as_value(), id!("to_sym"), &[])?)
+        let text = string(bytes, encoding)?.as_raw();
+        // SAFETY: `text` is a String.
+        Id::of_symbol(protect(|| unsafe { rb_sys::rb_str_intern(text) })?)
     }
 
     pub fn of_symbol(symbol: Value) -> Result<Id> {
@@ -142,17 +146,4 @@ pub fn while_unwinding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 pub fn note_memory(bytes: isize) {
     // SAFETY: it only adjusts a counter, and may collect, which is allowed wherever Ruby may be called.
     unsafe { rb_sys::rb_gc_adjust_memory_usage(bytes as _) }
-}
-
-/// Asks for huge pages under a large new array, which makes its first writes several times cheaper.
-pub fn prefer_huge_pages(address: *mut u8, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let (start, end) = (address.addr().next_multiple_of(HUGE_PAGE), (address.addr() + bytes) / HUGE_PAGE * HUGE_PAGE);
-    if end > start {
-        // SAFETY: the advice changes no contents, and may be refused.
-        #[cfg(target_os = "linux")]
-        unsafe {
-            libc::madvise(start as _, end - start, libc::MADV_HUGEPAGE)
-        };
-    }
 }
