@@ -2,7 +2,9 @@
 //!
 //! Counted loops are tested at the bottom, behind a guard. Each target of a branch is a block that nothing else reaches.
 
-use crate::{Binary, Exit, Function, Inst, InstId, Label, Loop, LoopKind, Op, RegionId, Scalar, Unary, Value, Values};
+use crate::{
+    Binary, Compare, Exit, Function, Inst, InstId, Label, Loop, LoopKind, Op, RegionId, Scalar, Unary, Value, Values,
+};
 
 /// The blocks of one function. A block or a cycle is named by its position.
 pub struct Graph {
@@ -18,7 +20,7 @@ pub struct Block {
     /// None is a construct.
     pub insts: Vec<InstId>,
     pub end: End,
-    /// It leads to failure or out of a loop, so it should not lie in the way of the others.
+    /// It leads to failure or out of a loop, or deals with a NaN, so it should not lie in the way of the others.
     pub aside: bool,
     /// The innermost loop that repeats it.
     pub cycle: Option<usize>,
@@ -224,9 +226,10 @@ impl Flattener<'_> {
     }
 
     fn fork(&mut self, condition: Value, then: RegionId, otherwise: RegionId) {
-        let arms = [then, otherwise].map(|region| {
+        let arms = [(then, self.finds_nan(condition)), (otherwise, false)].map(|(region, is_rare)| {
+            let is_straight = !self.function[region].insts.iter().any(|&id| self.function[id].op.is_construct());
             let block = self.new_block(&[]);
-            self.graph.blocks[block].aside = self.strays(region);
+            self.graph.blocks[block].aside = is_straight && (is_rare || self.strays(region));
             block
         });
         self.branch(condition, arms[0], arms[1]);
@@ -236,14 +239,22 @@ impl Flattener<'_> {
         }
     }
 
-    /// Whether an arm goes straight to failure or out of the current loop.
+    /// Whether an arm ends in failure or out of the current loop.
     fn strays(&self, region: RegionId) -> bool {
-        let region = &self.function[region];
-        let leaves = match region.exit {
+        match self.function[region].exit {
             Exit::Fail => true,
             Exit::Jump(label, _) => self.places[label.index()].cycle != self.cycle,
-        };
-        leaves && !region.insts.iter().any(|&id| self.function[id].op.is_construct())
+        }
+    }
+
+    /// Whether a condition holds only of a NaN. Where it joins several tests, the first speaks for all.
+    fn finds_nan(&self, condition: Value) -> bool {
+        let mut makers = std::iter::successors(self.function.maker(condition), |inst| match inst.op {
+            Op::Any | Op::Binary(Binary::And | Binary::Or) => self.function.maker(inst.args[0]),
+            _ => None,
+        })
+        .take(8);
+        makers.any(|inst| inst.op == Op::Compare(Compare::Ne) && inst.args[0] == inst.args[1])
     }
 
     /// Branches on a condition. Where it joins two tests that nearly always pass, each gets a branch of its own.

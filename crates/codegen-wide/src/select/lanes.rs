@@ -151,25 +151,41 @@ impl Selector<'_> {
             self.once((table::sized(code, size(ty) == 32), a, b), |this| this.op2(code, size(ty), a, b))
         });
         match (ty.bytes(), high) {
-            (32, false) => self.concat(lower, upper, 16),
-            (32, true) => {
-                let sources = [Operand::Use(lower, 32), Operand::Any(upper, 32), Operand::Immediate(0x31)];
-                self.make(RegClass::Float, 32, VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, &sources)
-            }
+            (32, _) => self.like_halves(lower, upper)[usize::from(high)],
             (_, false) => lower,
             (16, true) => upper,
             (bytes, true) => self.drop_bytes(lower, bytes),
         }
     }
 
+    /// The lower halves of two whole registers, and their upper halves.
+    fn like_halves(&mut self, a: VReg, b: VReg) -> [VReg; 2] {
+        let lower = self.once((VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, a, b), |this| this.concat(a, b, 16));
+        let (code, sources) =
+            (VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, [Operand::Use(a, 32), Operand::Any(b, 32), Operand::Immediate(0x31)]);
+        [lower, self.once((code, a, b), |this| this.make(RegClass::Float, 32, code, &sources))]
+    }
+
     fn every_other(&mut self, a: Value, b: Value, ty: Type, odd: bool) -> VReg {
         let (size, width) = (size(ty), ty.scalar.bytes());
+        if size == 32 && width >= 4 && self.values[a.index()].uses > 1 {
+            // The other lanes are probably wanted too, and both share the work of crossing the halves.
+            let [a, b] = [a, b].map(|value| self.register(value));
+            let [a, b] = self.like_halves(a, b);
+            return self.every_other_by_half([a.into(), b.into()], ty, odd);
+        }
         if ty.bytes() < 16 {
             let joined = self.concat(a, b, ty.bytes());
             return self
                 .pick_bytes(joined.into(), 16, |byte| (byte / width * 2 + u32::from(odd)) * width + byte % width);
         }
-        let halves = match width {
+        let halves = self.every_other_by_half([a.into(), b.into()], ty, odd);
+        self.sort_packed(halves, size)
+    }
+
+    fn every_other_by_half(&mut self, [a, b]: [Input; 2], ty: Type, odd: bool) -> VReg {
+        let (size, width) = (size(ty), ty.scalar.bytes());
+        match width {
             8 => self.op2(by_width(if odd { table::ZIP_HIGH } else { table::ZIP_LOW }, 8), size, a, b),
             4 => self.op2_with(
                 VEX_Vshufps_xmm_xmm_xmmm128_imm8,
@@ -186,8 +202,7 @@ impl Selector<'_> {
                 });
                 self.op2(by_width(table::PACK_UNSIGNED, width), size, a, b)
             }
-        };
-        self.sort_packed(halves, size)
+        }
     }
 
     pub(super) fn pack(&mut self, pack: Pack, low: Value, high: Value, ty: Type) -> VReg {

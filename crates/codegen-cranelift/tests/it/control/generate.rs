@@ -39,6 +39,10 @@ pub fn program(rng: &mut Rng, target: Target) -> Function {
     b.finish(&[])
 }
 
+fn float_like(integer: Scalar) -> Scalar {
+    if integer == Scalar::I64 { Scalar::F64 } else { Scalar::F32 }
+}
+
 impl Generator<'_> {
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())]
@@ -122,8 +126,7 @@ impl Generator<'_> {
 
     fn through_floats(&mut self, b: &mut Builder, x: Value, y: Value) -> Value {
         let integer = b.scalar(x);
-        let float = if integer == Scalar::I64 { Scalar::F64 } else { Scalar::F32 };
-        let [x, y] = [x, y].map(|value| b.cast(Cast::Signed, value, float));
+        let [x, y] = [x, y].map(|value| b.cast(Cast::Signed, value, float_like(integer)));
         let factor = b.float(b.ty(x), self.rng.f64());
         let scaled = b.mul(x, factor);
         let result = b.binary(self.pick(&[Binary::Add, Binary::Sub, Binary::Min]), scaled, y);
@@ -139,9 +142,21 @@ impl Generator<'_> {
         if self.rng.u8(..4) == 0 { b.unary(Unary::Not, holds) } else { holds }
     }
 
+    fn nan_test(&mut self, b: &mut Builder, ty: Type) -> Value {
+        // Half of these have every bit of the exponent set.
+        let bits = self.operand(b, ty);
+        let bits = b.with_int(Binary::Or, bits, 0x3ff << (ty.scalar.bits() - 12));
+        let float = b.cast(Cast::Bits, bits, float_like(ty.scalar));
+        b.value(Op::Compare(Compare::Ne), &[float, float], if ty.is_vector() { ty } else { Scalar::Bool.into() })
+    }
+
     fn condition(&mut self, b: &mut Builder) -> Value {
         let ty = b.ty(self.pick(&self.variables.clone()));
-        let first = self.comparison(b, ty);
+        let first = if ty.scalar >= Scalar::I32 && self.rng.u8(..4) == 0 {
+            self.nan_test(b, ty)
+        } else {
+            self.comparison(b, ty)
+        };
         if ty.is_vector() {
             return b.value(if self.rng.bool() { Op::Any } else { Op::All }, &[first], Scalar::Bool);
         }

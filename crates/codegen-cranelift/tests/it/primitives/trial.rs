@@ -19,6 +19,8 @@ enum Form {
     Memory,
     /// They are in registers, whose other bits are noise.
     Registers,
+    /// They are read just before, and have other uses.
+    Shared,
     /// The one at this position is a constant.
     Constant(usize, u64),
     /// The result, a `Bool`, decides a branch.
@@ -41,7 +43,7 @@ impl Trial<'_> {
     pub fn new(case: &Case, seed: u64) -> Trial<'_> {
         let rng = &mut Rng::with_seed(seed);
         let rounds: Vec<_> = (0..(128 / case.result.lanes).max(8)).map(|_| arguments(case, rng)).collect();
-        let mut forms = vec![Form::Memory, Form::Registers];
+        let mut forms = vec![Form::Memory, Form::Registers, Form::Shared];
         if (2..=3).contains(&case.args.len()) {
             let positions = [0, 1, case.args.len() - 1, case.args.len() - 1];
             forms.extend(positions.map(|position| Form::Constant(position, arguments(case, rng)[position][0])));
@@ -101,6 +103,9 @@ impl Trial<'_> {
                     before += ty.bytes() as usize * self.rounds.len();
                 }
                 let result = b.value(self.case.op.clone(), &args, self.case.result);
+                if let Form::Shared = form {
+                    b.block(|_, _| args);
+                }
                 let stored = storable(b, form, result);
                 b.write(stored, in_cells(position), &[results, cell]);
             }

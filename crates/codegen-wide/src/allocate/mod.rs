@@ -1,5 +1,7 @@
 //! A task as regalloc2 sees it. Its blocks are numbered by their place in the task's order.
 
+mod reloads;
+
 use regalloc2::{Block, Inst, InstRange, MachineEnv, Operand, Output, PReg, PRegSet, RegClass, RegallocOptions, VReg};
 use smallvec::SmallVec;
 
@@ -40,7 +42,10 @@ pub fn registers(task: &Task) -> Result<Allocated<'_>, Declined> {
     };
     let view = View::new(task);
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
-    let output = regalloc2::run(&view, &machine, &options).map_err(|error| Declined(format!("on {error}")))?;
+    let mut output = regalloc2::run(&view, &machine, &options).map_err(|error| Declined(format!("on {error}")))?;
+    if output.num_spillslots > 0 {
+        reloads::drop_redundant(&view, &mut output);
+    }
     Ok(Allocated { view, output })
 }
 
