@@ -103,8 +103,8 @@ Bench.workload :julia, :jit_init, size: [500, 500], small: [50, 50] do
   end
 end
 
-# The share of random points that fall inside a quarter circle.
-Bench.workload :monte_carlo, :jit_for, size: [1_000_000], small: [20_000] do
+# The share of random points that fall inside a quarter circle. Plain Ruby draws from its own generator.
+Bench.workload :monte_carlo, :jit_for, size: [1_000_000], small: [20_000], ruby_tolerance: 0.03 do
   arrays { [zeros(:float64, 1), CArray::Rng.new(seed: 7).state.copy] }
   jit do |out, _, n|
     rng = CArray::Rng.new(seed: 7)
@@ -113,8 +113,8 @@ Bench.workload :monte_carlo, :jit_for, size: [1_000_000], small: [20_000] do
     out[0] = hits.fdiv(n)
   end
   ruby do |out, _, n|
-    rng = CArray::Rng.new(seed: 7)
-    out[0] = n.times.count { rng.random**2 + rng.random**2 < 1.0 }.fdiv(n)
+    rng = Random.new(7)
+    out[0] = n.times.count { rng.rand**2 + rng.rand**2 < 1.0 }.fdiv(n)
   end
 end
 

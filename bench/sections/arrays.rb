@@ -28,7 +28,7 @@ module Bench
 
     def measure(cells, operation, python)
       a, b, c = Array.new(3) { Cells.doubles(cells) }
-      contestants = { ours: -> { operation.call(a, b, c) } }.each_value(&:call)
+      contestants = { ours: -> { operation.call(a, b, c) } }
       contestants[:python] = Python.expression(python, cells) if Python.available?
       Timing.race(contestants, turn: 0.15)
     end

@@ -102,7 +102,7 @@ module Bench
           out[i] = x
         end
       end
-      times = Timing.race({ polled:, counted: }.each_value(&:call))
+      times = Timing.race({ polled:, counted: })
       Report.at_most("Polling: a `while` loop over the same counted loop", times[:polled] / times[:counted] - 1, 0.02,
                      :percent)
     end
@@ -115,7 +115,7 @@ module Bench
                                       "--example", "timing", "--", "10", cells.to_s)
       short, long = output.lines.map { |line| Float(line.split.last) }
       a, b, c, out = Array.new(4) { Cells.doubles(cells) }
-      ruby = Timing.race({ ruby: -> { CArray.jit_each { out = a + b * c } } }.each_value(&:call))[:ruby]
+      ruby = Timing.race({ ruby: -> { CArray.jit_each { out = a + b * c } } })[:ruby]
       [Report.at_most("A repeat call from Rust", short, 2e-7, :time),
        Report.at_least("Throughput from Rust against from Ruby", ruby / long, 0.9, :ratio)]
     end

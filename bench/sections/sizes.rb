@@ -60,7 +60,6 @@ module Bench
         z, x, y = arrays.map(&:to_a)
         contestants[:ruby] = -> { ruby.call(z, x, y, n) }
       end
-      contestants.except(:one_thread).each_value(&:call)
       Timing.race(contestants, turn: 0.02)
     end
 

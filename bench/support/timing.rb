@@ -32,6 +32,7 @@ module Bench
 
     def best(work, seconds)
       deadline = now + seconds
+      work.call # It may have to compile.
       calls = 1
       calls *= 2 while (time = batch(work, calls)) < BATCH_SECONDS
       time = [time, batch(work, calls)].min while now < deadline

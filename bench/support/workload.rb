@@ -7,8 +7,8 @@ module Bench
   #
   # Work is proportional to the product of the sizes, which is how plain Ruby's time at the `small` sizes is scaled
   # up. The first array is the output, unless the kernel returns a new one. The kernel and its twins are given the
-  # arrays and then the sizes. `tolerance` is for sums that the kernel may regroup, and `ruby_tolerance` for types
-  # that Ruby lacks.
+  # arrays and then the sizes. `tolerance` is for sums that the kernel may regroup, and `ruby_tolerance` for a type
+  # or a generator that Ruby lacks.
   class Workload
     include Cells
 

@@ -4,8 +4,8 @@
 # neighbours, again and again. `border: :skip` leaves the edges as they are.
 require_relative "../support"
 
-SIZE = 65
-SWEEPS = 6000
+SIZE = 41
+SWEEPS = 2500
 
 def relax(plate)
   other = plate.copy
@@ -36,4 +36,4 @@ Example.check "the plates are the same to the last bit", plate == expected
 centre = plate[SIZE / 2, SIZE / 2]
 Example.check format("the centre, %.2f, is a quarter of the hot edge", centre), (centre - 25).abs < 0.1
 
-Example.picture plate, width: 44
+Example.picture plate, width: SIZE

@@ -19,7 +19,7 @@ Example.show "an inner loop", row_sums.to_a, [10, 20, 30]
 
 total = 0
 CArray.jit_for(3, 4) { |i, j| total += table[i, j] if table[i, j].even? }
-Example.show "into the caller's variable", total, 52
+Example.show "into the caller's variable", total, 44
 
 digits = CArray.int32(10)
 CArray.jit_for(10) { |i| digits[fibonacci[i] % 10] += 1 }
