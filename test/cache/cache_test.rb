@@ -30,6 +30,12 @@ class CacheTest < Minitest::Test
     assert_equal [2, 0, true], [CArray::JIT.clear_cache, CArray::JIT.cache_entry_count, compiles?(1)]
   end
 
+  def test_the_array_librarys_own_work_is_neither_kept_nor_dumped
+    script = "(CArray.int16(9).seq! * 3).sum; print CArray::JIT.cache_entry_count"
+
+    assert_equal ["0", ""], run_ruby("-rcarray/jit", "-e", script, env: { "CARRAY_JIT_DUMP" => "1" }).first(2)
+  end
+
   def test_the_root_comes_from_the_variable_then_the_setting_then_the_home
     Dir.chdir(@directory) { CArray::JIT.cache_root = "caché" }
     roots = [CArray::JIT.cache_root]

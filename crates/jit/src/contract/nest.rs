@@ -6,7 +6,7 @@ use carray_jit_optimiser::Memory;
 use once_cell::race::OnceBox;
 
 use super::{Engine, Tensor, joint_axes};
-use crate::{Error, Kernel, Origin, RawArray, Shape, Strides};
+use crate::{Error, Kernel, RawArray, Shape, Strides};
 
 /// What decides a nest's code. Loops are numbered from the outermost; the result's axes are the first.
 #[derive(Clone, PartialEq, Eq)]
@@ -67,8 +67,7 @@ impl Pattern {
         let mut link = &FIRST;
         loop {
             let known = link.get_or_try_init(|| {
-                let origin = Origin { place: "(a step of a contraction)".into(), source: String::new() };
-                let kernel = Kernel::new(self.build(), origin)?;
+                let kernel = Kernel::unlisted(self.build())?;
                 Ok::<_, Error>(Box::new(Known { pattern: self.clone(), kernel, next: OnceBox::new() }))
             })?;
             if known.pattern == *self {

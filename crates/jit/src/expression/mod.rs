@@ -19,7 +19,7 @@ pub use operations::{Kind, Operation};
 use shelf::Shelf;
 use smallvec::SmallVec;
 
-use crate::{Error, Host, Kernel, Options, Origin, RawArray};
+use crate::{Error, Host, Kernel, Options, RawArray};
 
 /// The most nodes that an expression may have.
 pub const MAX_NODES: usize = 4096;
@@ -127,8 +127,9 @@ impl Expression {
     /// # Safety
     /// As for [`Kernel::run_raw`]: every array must describe live memory, and `out` must be writable.
     pub unsafe fn run(&self, inputs: &[Input], out: Masked, options: Options, host: &dyn Host) -> Result<(), Error> {
-        let may_be_zero =
-            |divisor: &Option<usize>| !matches!(divisor.and_then(|at| inputs.get(at)), Some(Input::Constant([1..=u64::MAX, _])));
+        let may_be_zero = |divisor: &Option<usize>| {
+            !matches!(divisor.and_then(|at| inputs.get(at)), Some(Input::Constant([1..=u64::MAX, _])))
+        };
         let check = self.check.as_ref().filter(|_| self.divisors.iter().any(may_be_zero));
         let is_shifted = inputs.iter().any(|input| matches!(input, Input::Shifted { .. }));
         let regions = if is_shifted { regions::of(inputs, out)? } else { Vec::new() };
@@ -153,7 +154,11 @@ impl Expression {
     ) -> Result<(), Error> {
         let (mut arguments, mut operands) = (SmallVec::<[u64; 8]>::new(), SmallVec::<[RawArray; 6]>::new());
         let mut add = |array: Masked<'a>, offsets: &[i64]| {
-            operands.extend(array.planes().map(|plane| region.map_or(plane, |region| region.within(plane, offsets))));
+            let within = |plane| region.map_or(plane, |region| region.within(plane, offsets));
+            operands.push(within(array.values));
+            if let Some(mask) = array.mask {
+                operands.push(within(mask));
+            }
         };
         for (input, element) in inputs.iter().zip(&self.inputs) {
             match *input {
@@ -174,6 +179,5 @@ impl Expression {
 }
 
 fn array_kernel(function: carray_jit_ir::Function) -> Result<Kernel, Error> {
-    let origin = Origin { place: format!("CArray {}", function.name), source: String::new() };
-    Kernel::new(function, origin)
+    Kernel::unlisted(function)
 }

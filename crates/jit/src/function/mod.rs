@@ -33,20 +33,19 @@ enum Body {
 impl CFunction {
     /// A function whose arguments and results are the parts of the prototype's, as the frontend's `Entry::Function` makes.
     pub fn written(function: Arc<Function>, prototype: Arc<Prototype>, origin: Origin) -> Result<CFunction, Error> {
-        let kernel = caller(&prototype, origin, |b, arguments, results| {
-            b.call(Callee::Function(function.clone()), arguments, results)
-        })?;
+        let call =
+            caller(&prototype, |b, arguments, results| b.call(Callee::Function(function.clone()), arguments, results));
+        let kernel = Kernel::new(call, origin)?;
         Ok(CFunction { prototype, body: Body::Written(function), kernel, lent: AtomicUsize::new(0) })
     }
 
     /// Someone else's function, such as [`find_symbol`](crate::find_symbol) finds.
     pub fn borrowed(address: usize, prototype: Arc<Prototype>) -> Result<CFunction, Error> {
         let pure = prototype.names_pure_libm() && prototype.name.as_deref().and_then(symbols::in_libm) == Some(address);
-        let origin = Origin { place: format!("(a call of {prototype})"), source: String::new() };
-        let kernel = caller(&prototype, origin, |b, arguments, _| {
+        let kernel = Kernel::unlisted(caller(&prototype, |b, arguments, _| {
             let address = b.add_argument(Scalar::I64);
             b.call_foreign(prototype.signature(pure), address, arguments)
-        })?;
+        }))?;
         Ok(CFunction { prototype, body: Body::Borrowed { address, pure }, kernel, lent: AtomicUsize::new(0) })
     }
 
@@ -103,17 +102,13 @@ fn parts(elements: impl IntoIterator<Item = Element>) -> Vec<Scalar> {
     elements.into_iter().flat_map(|element| std::iter::repeat_n(element.scalar(), element.parts())).collect()
 }
 
-/// A kernel that takes the prototype's arguments, and returns what `call` makes of them and of the types of the results.
-fn caller(
-    prototype: &Prototype,
-    origin: Origin,
-    call: impl FnOnce(&mut Builder, &[Value], &[Scalar]) -> Values,
-) -> Result<Kernel, Error> {
+/// A function that takes the prototype's arguments, and returns what `call` makes of them and of the types of the results.
+fn caller(prototype: &Prototype, call: impl FnOnce(&mut Builder, &[Value], &[Scalar]) -> Values) -> Function {
     let signature = prototype.signature(false);
     let mut b = Builder::new(prototype.name.as_deref().unwrap_or("function"));
     let arguments: Vec<_> = parts(signature.parameters).into_iter().map(|scalar| b.add_argument(scalar)).collect();
     let results = parts(signature.result);
     let values = call(&mut b, &arguments, &results);
     b.jump(Function::RETURN, &values);
-    Kernel::new(b.finish(&results), origin)
+    b.finish(&results)
 }

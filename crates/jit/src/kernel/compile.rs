@@ -5,7 +5,7 @@ use carray_jit_ir::{Machine, Program, Routine};
 use carray_jit_optimiser::{Explanation, Plan, Study};
 
 use super::inspect::Listing;
-use super::{Origin, diagnostics};
+use super::{Kernel, diagnostics};
 use crate::Error;
 use crate::cache::{Cache, Key, Record};
 use crate::runtime::Executable;
@@ -86,18 +86,21 @@ pub(super) struct Built {
 }
 
 /// To be called on a large stack.
-pub(super) fn build(study: &Study, plan: &Plan, vector_bits: u32, origin: &Origin) -> Result<Built, Error> {
-    let backend = Backend::host(vector_bits)?;
+pub(super) fn build(study: &Study, plan: &Plan, vector_bits: u32, kernel: &Kernel) -> Result<Built, Error> {
+    let (backend, origin) = (Backend::host(vector_bits)?, kernel.origin());
     let (program, _) = backend.schedule(study, plan);
     let listing = Listing { study, plan, origin, backend };
-    let cache = Cache::current().map(|cache| (cache, Key::of(&(backend.features(), &program))));
+    let cache =
+        kernel.is_listed.then(Cache::current).flatten().map(|cache| (cache, Key::of(&(backend.features(), &program))));
     let stored = cache.as_ref().and_then(|(cache, key)| cache.load(*key));
     let is_from_disk = stored.is_some();
     let generated = stored.map_or_else(|| backend.generate(&program), Ok);
     if matches!(generated, Err(cranelift::Error::Declined(_))) && backend.machine().wide.is_some() {
-        return build(study, plan, 0, origin);
+        return build(study, plan, 0, kernel);
     }
-    diagnostics::dump(&listing, &program);
+    if kernel.is_listed {
+        diagnostics::dump(&listing, &program);
+    }
     let image = generated?;
     let executable = Executable::load(&program, &image)?;
     diagnostics::note_for_profilers(&executable.code, &program, origin);

@@ -6,7 +6,7 @@ use carray_jit_ir::Function;
 use carray_jit_optimiser::{Effort, Plan, Study};
 use once_cell::race::OnceBox;
 
-use super::Origin;
+use super::Kernel;
 use super::compile::{self, Backend};
 use crate::runtime::Executable;
 use crate::{Error, Options, on_large_stack};
@@ -42,11 +42,11 @@ impl Form {
 
     /// The code for a call, whose plan may be generalised on the way.
     #[inline]
-    pub fn variant(&self, plan: &mut Plan, options: Options, origin: &Origin) -> Result<&Variant, Error> {
+    pub fn variant(&self, plan: &mut Plan, options: Options, kernel: &Kernel) -> Result<&Variant, Error> {
         let setting = (options.effort, options.vector_bits);
         match self.find(plan, setting) {
             Some(variant) => Ok(variant),
-            None => self.find_general_or_add(plan, setting, origin),
+            None => self.find_general_or_add(plan, setting, kernel),
         }
     }
 
@@ -62,7 +62,7 @@ impl Form {
     }
 
     #[inline(never)]
-    fn find_general_or_add(&self, plan: &mut Plan, setting: (Effort, u32), origin: &Origin) -> Result<&Variant, Error> {
+    fn find_general_or_add(&self, plan: &mut Plan, setting: (Effort, u32), kernel: &Kernel) -> Result<&Variant, Error> {
         if self.variants(setting).count() >= SPECIALISED_VARIANTS {
             plan.generalise();
             if let Some(variant) = self.find(plan, setting) {
@@ -70,7 +70,7 @@ impl Form {
             }
         }
         let compile::Built { backend, executable, is_from_disk } =
-            on_large_stack(|| compile::build(&self.study, plan, setting.1, origin))??;
+            on_large_stack(|| compile::build(&self.study, plan, setting.1, kernel))??;
         let (plan, rank, next) = (plan.clone(), self.rank, OnceBox::new());
         Ok(self.append(Box::new(Variant { plan, setting, rank, backend, executable, is_from_disk, next })))
     }

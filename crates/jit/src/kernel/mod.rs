@@ -43,6 +43,8 @@ pub struct Origin {
 pub struct Kernel {
     function: Arc<Function>,
     origin: Origin,
+    /// Whether it goes to the disk cache and the dump.
+    is_listed: bool,
     uses: Vec<Use>,
     /// The positions of the walked operands, and of the written ones.
     walked: Vec<usize>,
@@ -70,8 +72,14 @@ impl Kernel {
             let is_order_free = written.iter().all(|slot| walked.contains(slot)) && is_silent(&function);
             let forms = (0..if walked.is_empty() { 1 } else { MAX_RANK }).map(|_| OnceBox::new()).collect();
             let (is_safe, last) = Default::default();
-            Ok(Kernel { function, origin, uses, walked, written, is_order_free, is_safe, forms, last })
+            Ok(Kernel { function, origin, is_listed: true, uses, walked, written, is_order_free, is_safe, forms, last })
         })?
+    }
+
+    /// A kernel that no user wrote, and that is therefore left out of the disk cache and the dump.
+    pub(crate) fn unlisted(function: Function) -> Result<Kernel, Error> {
+        let origin = Origin { place: format!("({})", function.name), source: String::new() };
+        Ok(Kernel { is_listed: false, ..Kernel::new(function, origin)? })
     }
 
     /// The function as it was given.
@@ -166,7 +174,7 @@ impl Kernel {
         let form = self.form(walk.rank())?;
         let mut plan = Plan::default();
         let work = form.study.plan(&frame, &memory, options.effort, &mut plan)?;
-        let variant = form.variant(&mut plan, options, &self.origin)?;
+        let variant = form.variant(&mut plan, options, self)?;
         if !std::ptr::eq(self.last.load(Ordering::Relaxed), variant) {
             self.last.store(std::ptr::from_ref(variant).cast_mut(), Ordering::Release);
         }

@@ -4,7 +4,7 @@ use carray_jit_ir::{Builder, Cast, Element, Operand, Scalar, Value};
 use carray_jit_optimiser::Memory;
 use once_cell::race::OnceBox;
 
-use super::{Kernel, Origin};
+use super::Kernel;
 use crate::memory::Buffer;
 use crate::{Error, Host, Options, RawArray, Results, Shape, Strides, row_major_strides};
 
@@ -161,8 +161,7 @@ impl Transfer {
                 b.when(changed, |b| b.store(to, &[], &cell));
             }
         }
-        let origin = Origin { place: "(a copy of an overlapping operand)".into(), source: String::new() };
-        Kernel::new(b.finish(&[]), origin)
+        Kernel::unlisted(b.finish(&[]))
     }
 }
 
