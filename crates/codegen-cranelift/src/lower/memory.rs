@@ -42,9 +42,9 @@ impl Lowering<'_, '_> {
         self.builder.ins().store(unaligned(), value, pointer, address.offset);
     }
 
-    pub(super) fn stack(&mut self, bytes: u32) -> clif::Value {
+    pub(super) fn stack(&mut self, pointer: Value, bytes: u32) {
         let slot = self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 4));
-        self.builder.ins().stack_addr(I64, slot, 0)
+        self.slots.insert(pointer, slot);
     }
 
     /// An address without its offset, in a form that Cranelift folds into the access.

@@ -41,6 +41,8 @@ struct Lowering<'a, 'f> {
     hoisted: FxHashMap<(usize, clif::Type, u128), clif::Value>,
     /// The sums `base + index * scale` that the current block has made.
     addresses: FxHashMap<(Value, Value, u8), clif::Value>,
+    /// The part of the frame at which each value points. Its address is made at each use, and ties up no register.
+    slots: FxHashMap<Value, clif::StackSlot>,
     failure: Option<clif::Block>,
     callees: FxHashMap<usize, clif::FuncRef>,
 }
@@ -66,6 +68,7 @@ pub(crate) fn routine(
         cycle: None,
         hoisted: FxHashMap::default(),
         addresses: FxHashMap::default(),
+        slots: FxHashMap::default(),
         failure: None,
         callees: FxHashMap::default(),
     };
@@ -127,7 +130,8 @@ impl Lowering<'_, '_> {
             Def::Const(bits) => self.constant(self.function.ty(value), bits),
             Def::Context => self.parameters[0],
             Def::Argument(position) => self.parameters[1 + position as usize],
-            _ => self.values[value.index()].expect("a value is made before it is used"),
+            _ => self.values[value.index()]
+                .unwrap_or_else(|| self.builder.ins().stack_addr(types::I64, self.slots[&value], 0)),
         }
     }
 
@@ -147,6 +151,7 @@ impl Lowering<'_, '_> {
             &Op::Call(Callee::Routine(callee)) => self.call(callee as usize, inst),
             Op::CallForeign(signature) => self.call_foreign(signature, inst),
             Op::Poll => self.poll(),
+            &Op::Stack(bytes) => self.stack(inst.results[0], bytes),
             op => {
                 let result = inst.results.first().and_then(|&result| self.operation(inst, self.function.ty(result)));
                 let result = result.ok_or_else(|| failure(format!("{op:?} is not legal in scheduled IR here")))?;
@@ -169,7 +174,6 @@ impl Lowering<'_, '_> {
             (Op::Select, &[condition, a, b]) => self.select(condition, a, b, ty),
             (&Op::Cast(op), &[a]) => self.cast(op, a, ty),
             (&Op::Read(address), place) => self.read(address, place, ty),
-            (&Op::Stack(bytes), []) => self.stack(bytes),
             (Op::Splat, &[a]) => self.splat(a),
             (Op::Lanes, scalars) => self.lanes(scalars, ty),
             (&Op::Lane(lane), &[vector]) => self.lane(vector, lane),
