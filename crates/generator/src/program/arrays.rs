@@ -26,16 +26,26 @@ const AWKWARD_REALS: [f64; 18] = [
     -1.0,
 ];
 
-/// `times[0] * n + times[1] * m + times[2]`.
+/// The coefficients of 1, `n`, `m` and `n * m`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Length(pub [usize; 3]);
+pub struct Length([usize; 4]);
 
 impl Length {
-    pub const N: Length = Length([1, 0, 0]);
-    pub const M: Length = Length([0, 1, 0]);
+    pub const N: Length = Length([0, 1, 0, 0]);
+    pub const M: Length = Length([0, 0, 1, 0]);
 
     pub const fn fixed(cells: usize) -> Length {
-        Length([0, 0, cells])
+        Length([cells, 0, 0, 0])
+    }
+
+    /// The product, unless it has a square in it.
+    pub fn times(self, other: Length) -> Option<Length> {
+        let mut product = Length::default();
+        for (mine, theirs) in (0..4).flat_map(|mine| (0..4).map(move |theirs| (mine, theirs))) {
+            let coefficient = self.0[mine] * other.0[theirs];
+            (coefficient == 0 || mine & theirs == 0).then(|| product.0[mine | theirs] += coefficient)?;
+        }
+        Some(product)
     }
 
     pub fn plus(self, other: Length) -> Length {
@@ -47,14 +57,14 @@ impl Length {
     }
 
     pub fn at(self, [n, m]: [usize; 2]) -> usize {
-        self.0[0] * n + self.0[1] * m + self.0[2]
+        self.0[0] + self.0[1] * n + self.0[2] * m + self.0[3] * n * m
     }
 
     /// As an expression of the captures `n` and `m`.
     pub fn text(self) -> String {
         let named =
-            [("n", self.0[0]), ("m", self.0[1])].into_iter().flat_map(|(name, times)| vec![name.to_string(); times]);
-        let terms: Vec<_> = named.chain((self.0[2] > 0).then(|| self.0[2].to_string())).collect();
+            ["n", "m", "n * m"].into_iter().zip(&self.0[1..]).flat_map(|(name, &times)| vec![name.to_string(); times]);
+        let terms: Vec<_> = named.chain((self.0[0] > 0).then(|| self.0[0].to_string())).collect();
         if terms.len() == 1 { terms.concat() } else { format!("({})", terms.join(" + ")) }
     }
 }

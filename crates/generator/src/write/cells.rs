@@ -32,7 +32,7 @@ pub(super) struct Cell {
     pub element: Element,
 }
 
-fn fixed(text: impl AsRef<str>) -> Node {
+pub(super) fn fixed(text: impl AsRef<str>) -> Node {
     Node::leaf(Kind::Fixed, text)
 }
 
@@ -98,7 +98,8 @@ impl Writer {
         let fitting: Vec<_> = (0..self.uses.len()).filter(fits).collect();
         let is_written = matches!(using, Use::Output(_) | Use::Walked { is_written: true });
         // A store that is overwritten tests nothing.
-        let is_new = if is_written && self.scope.depth == 0 { !self.one_in(5) } else { fitting.len() < 3 && self.one_in(3) };
+        let is_new =
+            if is_written && self.scope.depth == 0 { !self.one_in(5) } else { fitting.len() < 3 && self.one_in(3) };
         self.pick_any(&fitting).filter(|_| !is_new).unwrap_or_else(|| {
             let element = self.pick(elements);
             self.new_array(if is_written { "out" } else { "x" }, element, lengths, using)
@@ -136,7 +137,10 @@ impl Writer {
         if !self.shape.is_empty() && (self.scope.indices.is_empty() || self.one_in(2)) && !self.sometimes(Gathers, 6) {
             return self.walked(kind.elements(), false);
         }
-        let subscripts = self.free_subscripts();
+        if self.is_indexed().is_some() && !self.program.extents.is_empty() && self.one_in(25) {
+            return self.output(kind.elements());
+        }
+        let subscripts = if self.one_in(30) { Vec::new() } else { self.free_subscripts() };
         self.subscripted(kind.elements(), subscripts, Use::Input)
     }
 

@@ -24,6 +24,8 @@ impl Writer {
             (&[], 12, &[Length::N][..]),
             (&[], 3, &[Length::N, Length::M]),
             (&[], 3, &[Length::M, Length::N]),
+            (&[Loops], 2, &[Length::M]),
+            (&[Loops], 1, const { &[Length::fixed(1)] }),
             (&[], 1, const { &[Length::fixed(2), Length::M, Length::N] }),
         ]);
         self.scope.passes = shape.iter().map(|length| length.at(self.program.sizes).max(1)).product();

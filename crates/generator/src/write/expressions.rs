@@ -54,6 +54,10 @@ impl Writer {
             children.push(self.hole(hole, depth));
         }
         let node = Node::new(kind, text, children);
+        // Arithmetic on literals alone is exact, and would soon be too large for 64 bits.
+        if kind == Kind::Integer && template.contains(['*', '<']) && !mentions_variable(&node.kernel_text()) {
+            return self.leaf(kind);
+        }
         match ruby {
             Some(ruby) => node.in_ruby(ruby),
             None => node,
@@ -104,6 +108,7 @@ impl Writer {
                 let (read, operator) = (self.kind(), self.pick(&["==", "!="]));
                 Some(Writer::is_missing(&self.input(read), operator))
             }
+            _ if self.sometimes(Branches, 14) => self.guarded_neighbour(kind),
             Kind::Real if self.sometimes(Draws, 3) => self.draw(),
             Kind::Real if self.sometimes(Enumerables, 8) => {
                 let (name, length) = self.table();
@@ -189,4 +194,10 @@ impl Writer {
         self.program.helpers.push(Helper { name, kind: helper_kind, code: Code { parameters, body } });
         node
     }
+}
+
+/// Each name but an outer index's is lower-case letters and a number.
+fn mentions_variable(text: &str) -> bool {
+    let mut words = text.split(|character: char| !character.is_alphanumeric());
+    words.any(|word| word.starts_with(char::is_lowercase) && (word.len() == 1 || word.ends_with(char::is_numeric)))
 }

@@ -5,12 +5,17 @@ use super::{Index, Local, MOST_PASSES, Writer};
 use crate::program::{Kind, Length, Node};
 
 impl Writer {
-    /// `m` where there is time for it, or else a small number.
+    /// `m` or `n` where there is time for it, or else a small number.
     fn inner_length(&mut self) -> Length {
-        let fits = self.scope.passes * self.program.sizes[1] <= MOST_PASSES.max(self.program.sizes[0] * 3);
+        let long = if self.one_in(if self.scope.passes < self.program.sizes[0] { 2 } else { 8 }) {
+            Length::N
+        } else {
+            Length::M
+        };
+        let fits = self.scope.passes * long.at(self.program.sizes) <= MOST_PASSES.max(self.program.sizes[0] * 3);
         let small: &[usize] =
             if self.scope.passes > MOST_PASSES / 4 { &[1, 2, 3] } else { &[1, 2, 3, 4, 5, 8, 9, 12, 19] };
-        if fits && !self.one_in(3) { Length::M } else { Length::fixed(self.pick(small)) }
+        if fits && !self.one_in(3) { long } else { Length::fixed(self.pick(small)) }
     }
 
     /// Writes the inside of a loop over `low...length`. Answers the index's name too.
@@ -28,6 +33,11 @@ impl Writer {
     /// The receiver and method of a loop, with its least index and what its indices stay below.
     fn range(&mut self) -> (Node, usize, Length) {
         let length = self.inner_length();
+        let alike: Vec<_> = self.scope.indices.iter().filter(|index| index.length == length).cloned().collect();
+        if let Some(Index { name, .. }) = self.pick_any(&alike).filter(|_| self.one_in(2)) {
+            let triangle = self.pick(&["?.times", "(0..?).each", "(?...#).each", "((? + 1)...#).each", "?.downto(0)"]);
+            return (Node::leaf(Kind::Fixed, triangle.replace('?', &name).replace('#', &length.text())), 0, length);
+        }
         let (template, low) = self.weighted(&[
             (&[], 8, ("#.times", 0)),
             (&[], 4, ("(0...#).each", 0)),
@@ -66,6 +76,17 @@ impl Writer {
         };
         let step = Writer::accumulation(&name, operator, term);
         Some(Node::line(format!("{name} = $0\n$1 do |{index}|\n$2end{after}"), [first, range, step]))
+    }
+
+    /// A local, and a loop that keeps a count, a flag, an extreme or a last value in it.
+    pub(super) fn search(&mut self) -> Option<Node> {
+        self.may_nest()?;
+        let (kind, (range, low, length)) = (if self.one_in(6) { Kind::Boolean } else { self.kind() }, self.range());
+        let (name, first) = (self.name("v"), self.expression(kind, 0));
+        let (index, step) = self.inside(low, length, |writer| writer.reduction(&name, kind));
+        let text = format!("{name} = $0\n$1 do |{index}|\n$2end");
+        self.scope.locals.push(Local { name, kind });
+        Some(Node::line(text, [first, range, step]))
     }
 
     /// A loop that the data ends, or else a counter.
@@ -126,7 +147,8 @@ impl Writer {
         };
         let sorts = !element.is_complex() && !self.style.has(Masks) && self.one_in(2);
         let sorting = if sorts { Node::line(format!("sort({name})"), []) } else { Node::lines([]) };
-        let text = format!("{name} = CArray.new(:{}, [{length}])\n$0$1", element.name());
+        let extra = if self.one_in(6) { " + m" } else { "" };
+        let text = format!("{name} = CArray.new(:{}, [{length}{extra}])\n$0$1", element.name());
         self.scope.local_arrays.push((Local { name, kind }, length));
         Some(Node::new(Kind::Statements, text, [filling, sorting]))
     }

@@ -1,6 +1,7 @@
 //! Writes the program of a seed. Most are loops whose cells are independent, since those are what the optimiser changes.
 
 mod cells;
+mod dependence;
 mod entries;
 mod expressions;
 mod loops;

@@ -6,7 +6,7 @@ use carray_jit::ir::Element;
 use super::cells::Use;
 use super::style::Feature::*;
 use super::{Choice, Local, Writer};
-use crate::program::{Kind, Node, Number};
+use crate::program::{Kind, Length, Node, Number};
 
 const DEEPEST: usize = 3;
 
@@ -23,7 +23,11 @@ const STATEMENTS: &[Choice] = &[
     (&[Rare], 1, Writer::swap),
     (&[Masks], 2, Writer::masking),
     (&[Scatters], 4, Writer::scatter),
+    (&[Recurrences], 5, Writer::recurrence),
+    (&[Recurrences], 4, Writer::flat_cells),
     (&[Variables], 6, Writer::assign_variable),
+    (&[Variables], 1, Writer::accumulate_in_cell),
+    (&[Loops], 2, Writer::search),
     (&[Loops], 5, Writer::counted_loop),
     (&[Loops], 4, Writer::fold),
     (&[Whiles], 5, Writer::open_loop),
@@ -168,7 +172,7 @@ impl Writer {
         Some(Node::line("$0 = $1 ? $2 : $3", children))
     }
 
-    fn is_indexed(&self) -> Option<()> {
+    pub(super) fn is_indexed(&self) -> Option<()> {
         self.shape.is_empty().then_some(())
     }
 
@@ -190,23 +194,63 @@ impl Writer {
         let (stem, fill) = (self.pick(&["total", "@total"]), self.fill());
         let (name, value) = (self.name(stem), self.datum(kind, fill));
         self.program.numbers.push(Number { name: name.clone(), value });
-        let forms: &[&str] = match kind {
-            Kind::Boolean => &["# = true if $1", "# ||= $0", "# &&= $0", "# = $0"],
-            Kind::Integer => {
-                &["# += $0", "# += 1 if $1", "# = [#, $0].max", "# = $0 if $0 < #", "# = $0 if $1", "# ^= $0", "# = $0"]
-            }
-            Kind::Real => {
-                &["# += $0", "# += $0", "# += $0 if $1", "# = $0 if $0 > #", "# = $0 if $1", "# = $0", "# *= $0"]
-            }
-            _ => &["# += $0"],
-        };
-        let text = self.pick(forms).replace('#', &name);
-        let ruby = format!("{text}\n{name} = {}({name})", kind.narrowing());
-        let line = Node::line(text, [self.value(kind), self.condition()]).in_ruby(ruby);
+        let line = self.reduction(&name, kind);
         if self.sometimes(Dependence, 2) {
             self.scope.locals.push(Local { name, kind });
         }
         Some(line)
+    }
+
+    fn accumulate_in_cell(&mut self) -> Option<Node> {
+        self.is_indexed()?;
+        let kind = self.kind();
+        let element = self.pick(kind.elements());
+        let array = self.new_array("box", element, vec![Length::fixed(2)], Use::Other);
+        Some(self.reduction(&format!("{}[1]", self.program.arrays[array].name), kind))
+    }
+
+    /// One or two updates of a sum, a flag, an extreme or a last value.
+    pub(super) fn reduction(&mut self, place: &str, kind: Kind) -> Node {
+        let forms: &[&str] = match kind {
+            Kind::Boolean => &["# = true if $1", "# = false if $1", "# ||= $0", "# &&= $0", "# = $0"],
+            Kind::Integer | Kind::Unsigned => &[
+                "# += $0",
+                "# += 1 if $1",
+                "# -= $0",
+                "# = [#, $0].max",
+                "# = [$0, #].min",
+                "# = $0 if $0 < #",
+                "# = $0 if $1",
+                "# ^= $0",
+                "# |= $0",
+                "# &= $0",
+                "# = $0",
+            ],
+            Kind::Real | Kind::Single => &[
+                "# += $0",
+                "# += $0",
+                "# -= $0 if $1",
+                "# = $0 if $0 > #",
+                "# = $0 if $0 < #",
+                "# = $0 if $0 >= #",
+                "# = $0 < # ? $0 : #",
+                "# = # < $0 ? # : $0",
+                "# = [#, $0].max",
+                "# = $0 if $1",
+                "# = $0",
+                "# *= $0",
+            ],
+            _ => &["# += $0"],
+        };
+        let first = self.pick(forms);
+        let forms = if self.one_in(4) { vec![first, self.pick(&[first, first, forms[0]])] } else { vec![first] };
+        let update = |form: &str| {
+            let text = form.replace('#', place);
+            let narrowed =
+                if place.contains('[') { String::new() } else { format!("\n{place} = {}({place})", kind.narrowing()) };
+            Node::line(&text, [self.value(kind), self.condition()]).in_ruby(text + &narrowed)
+        };
+        Node::lines(forms.into_iter().map(update).collect::<Vec<_>>())
     }
 
     fn assign_local_cell(&mut self) -> Option<Node> {

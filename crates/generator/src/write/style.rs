@@ -27,6 +27,8 @@ pub enum Feature {
     Scatters,
     /// Cells that read what other cells write.
     Dependence,
+    /// Cells near those that are written.
+    Recurrences,
     LocalArrays,
     /// The caller's variables.
     Variables,
@@ -42,7 +44,7 @@ pub enum Feature {
 }
 
 /// Each feature, and in how many programs of a hundred it is.
-const SHARES: [(Feature, u8); 26] = {
+const SHARES: [(Feature, u8); 27] = {
     use Feature::*;
     [
         (Integers, 60),
@@ -61,7 +63,8 @@ const SHARES: [(Feature, u8); 26] = {
         (Enumerables, 15),
         (Gathers, 25),
         (Scatters, 8),
-        (Dependence, 14),
+        (Dependence, 8),
+        (Recurrences, 20),
         (LocalArrays, 12),
         (Variables, 22),
         (Helpers, 15),

@@ -46,7 +46,8 @@ fn most_programs_take_vectors_and_threads_and_all_compile_for_aarch64() {
 #[test]
 fn a_program_shrinks_to_what_matters() {
     let divides = |program: &Program| program.to_string().contains(" / ");
-    let large = (0..).map(Program::from_seed).find(|program| divides(program) && program.to_string().lines().count() > 40);
+    let large =
+        (0..).map(Program::from_seed).find(|program| divides(program) && program.to_string().lines().count() > 40);
     let small = smallest(large.unwrap(), usize::MAX, divides).to_string();
     assert!(small.contains(" / ") && small.lines().count() < 12, "{small}");
 }
