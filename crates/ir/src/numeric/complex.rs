@@ -35,20 +35,16 @@ impl Builder {
         })
     }
 
-    /// A real on the right divides each part. Otherwise it is Smith's method, in the order in which Ruby works it.
+    /// A real on the right divides each part. Otherwise it is Smith's method, in the order in which Ruby works it; a real
+    /// on the left cancels nothing, and keeps its width.
     pub fn complex_div(&mut self, a: &[Value], b: &[Value]) -> [Value; 2] {
-        let [ar, ai] = self.both_parts(a);
-        let &[br, bi] = b else { return [self.div(ar, b[0]), self.div(ai, b[0])] };
-        self.in_double([ar, ai, br, bi], |builder, [ar, ai, br, bi]| {
-            let (real_size, imaginary_size) = (builder.abs(br), builder.abs(bi));
-            let real_leads = builder.gt(real_size, imaginary_size);
-            let [major, minor] = builder.select_each(real_leads, [br, bi], [bi, br]);
-            let (ratio, one) = (builder.div(minor, major), builder.number_like(ar, 1.0));
-            let squared = builder.mul(ratio, ratio);
-            let stretch = builder.add(one, squared);
-            let scale = builder.mul(major, stretch);
-            builder.smith_numerators(&[ar, ai][..a.len()], ratio, real_leads).map(|part| builder.div(part, scale))
-        })
+        match (a, b) {
+            (&[ar, ai], &[br, bi]) => {
+                self.in_double([ar, ai, br, bi], |b, [ar, ai, br, bi]| b.smith(&[ar, ai], [br, bi]))
+            }
+            (_, &[br, bi]) => self.smith(a, [br, bi]),
+            _ => self.both_parts(a).map(|part| self.div(part, b[0])),
+        }
     }
 
     /// The four products and two sums, at the operands' width, as CArray multiplies.
@@ -170,6 +166,17 @@ impl Builder {
             self.select(replaced, sign, factor)
         });
         self.mul(left, right)
+    }
+
+    fn smith(&mut self, dividend: &[Value], [real, imaginary]: [Value; 2]) -> [Value; 2] {
+        let (real_size, imaginary_size) = (self.abs(real), self.abs(imaginary));
+        let real_leads = self.gt(real_size, imaginary_size);
+        let [major, minor] = self.select_each(real_leads, [real, imaginary], [imaginary, real]);
+        let (ratio, one) = (self.div(minor, major), self.number_like(real, 1.0));
+        let squared = self.mul(ratio, ratio);
+        let stretch = self.add(one, squared);
+        let scale = self.mul(major, stretch);
+        self.smith_numerators(dividend, ratio, real_leads).map(|part| self.div(part, scale))
     }
 
     fn smith_numerators(&mut self, dividend: &[Value], ratio: Value, real_leads: Value) -> [Value; 2] {
