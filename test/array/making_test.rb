@@ -47,6 +47,7 @@ class ArrayMakingTest < Minitest::Test
     array = CArray.int16(2, 1, 3) { |*indices| (seen << indices).size }
     assert_equal [0, 1].product([0], [0, 1, 2]), seen
     assert_equal [[[1, 2, 3]], [[4, 5, 6]]], array.to_a
+    assert_equal [0, 2], CArray.empty(:int8, [2]) { |i| 2 * i }.to_a
     assert_equal [], CArray.int8(2, 0) { |_| flunk }.to_a
   end
 

@@ -84,6 +84,7 @@ class ArrayViewsTest < Minitest::Test
     array = CA_INT([1, 2, 3])
     array[] = [7, UNDEF, 9]
     assert_equal [[7, UNDEF, 9], [7, 2, 9]], [array.to_a, array.value.to_a]
+    assert_equal [[7, 0, 9], 4], [array.strip_mask(0).to_a, CA_INT(UNDEF).strip_mask(4)[]]
     assert_equal [7, 2, 9], array.unmask.to_a
   end
 

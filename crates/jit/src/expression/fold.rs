@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use carray_jit_ir::{Builder, Element, Extreme, Function, Operand, Value, Values};
 
+use super::Masked;
 use super::meanings::product;
 use super::shelf::Shelf;
-use super::{Masked, array_kernel};
 use crate::{Error, Host, Kernel, Options, RawArray};
 
 /// What becomes of the cells along an axis.
@@ -59,7 +59,8 @@ impl Fold {
         let (element, rank) = (cells.values.element, cells.values.lengths.len() as u8);
         let kernel = Key { fold: self, element, rank, masked: cells.mask.is_some(), masked_result: out.mask.is_some() }
             .kernel()?;
-        let operands: smallvec::SmallVec<[RawArray; 4]> = cells.planes().chain(out.planes()).collect();
+        let mut operands = smallvec::SmallVec::<[RawArray; 4]>::new();
+        cells.planes().chain(out.planes()).for_each(|plane| operands.push(plane));
         // SAFETY: the caller's promise.
         unsafe { kernel.run_raw(&[], &operands, options, host) }.map(drop)
     }
@@ -80,7 +81,7 @@ impl Key {
         }
         let result = self.fold.result(self.element).filter(|_| self.rank > 0);
         let result = result.ok_or_else(|| Error::Mismatch(format!("no {:?} of such an array", self.fold)))?;
-        Ok(KERNELS.keep(&[self], array_kernel(self.function(result))?))
+        Ok(KERNELS.keep(&[self], Kernel::unlisted(self.function(result))?))
     }
 
     fn function(self, result: Element) -> Function {

@@ -110,7 +110,7 @@ impl Expression {
         let input =
             |at: usize| matches!(nodes[at], Node::Constant(_)).then(|| nodes[..at].iter().filter(takes_input).count());
         let divisors: Vec<_> = nodes.iter().filter_map(divisor).map(input).collect();
-        let kernel = |purpose| array_kernel(nodes::function(nodes, masked_result, purpose));
+        let kernel = |purpose| Kernel::unlisted(nodes::function(nodes, masked_result, purpose));
         Ok(Expression {
             inputs: nodes.iter().filter(takes_input).map(|node| node.element()).collect(),
             check: (!divisors.is_empty()).then(|| kernel(Purpose::Check)).transpose()?,
@@ -176,8 +176,4 @@ impl Expression {
         // SAFETY: the caller's promise. The kernel refuses arguments and operands that are not its own.
         unsafe { kernel.run_raw(&arguments, &operands, options, host) }.map(drop)
     }
-}
-
-fn array_kernel(function: carray_jit_ir::Function) -> Result<Kernel, Error> {
-    Kernel::unlisted(function)
 }

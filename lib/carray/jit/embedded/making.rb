@@ -58,17 +58,15 @@ class CScalar
   end
 end
 
+CArray::TYPES.each { |name, type| Object.const_set("CA_#{name.upcase}", type) }
+
 # Written out rather than made from blocks, which only the main Ractor could call.
-CArray::TYPES.each do |name, type|
-  Object.const_set("CA_#{name.upcase}", type)
-  Object.class_eval <<~RUBY, __FILE__, __LINE__ + 1
-    # def CArray.int(*shape, &block) = new(:int32, shape, &block)
-    def CArray.#{name}(*shape, &block) = new(:#{type}, shape, &block)
-    def CScalar.#{name}(&block) = new(:#{type}, &block)
-    class CArray; def #{name} = to_type(:#{type}); end
-    private def CA_#{name.upcase}(source) = CArray.__send__(:converting, :#{type}, source)
-  RUBY
-end
+Object.class_eval(CArray::TYPES.map { |name, type| <<~RUBY }.join, __FILE__, __LINE__ + 1)
+  def CArray.#{name}(*shape, &block) = new(:#{type}, shape, &block)
+  def CScalar.#{name}(&block) = new(:#{type}, &block)
+  class CArray; def #{name} = to_type(:#{type}); end
+  private def CA_#{name.upcase}(source) = CArray.__send__(:converting, :#{type}, source)
+RUBY
 
 CA_SIZE = :int64
 

@@ -16,5 +16,9 @@ class CArray
     self
   end
 
-  def strip_mask(fill) = has_mask? ? copy.unmask(fill).value.copy : copy
+  def strip_mask(fill)
+    stripped = scalar? ? CScalar.new(data_type) { value[0] } : value.copy
+    stripped.flatten[mask] = fill if has_mask?
+    stripped
+  end
 end

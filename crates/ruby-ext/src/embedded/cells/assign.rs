@@ -141,8 +141,11 @@ impl View {
         let aside =
             terms.values.needs_check().then(|| View::entity(wide, self.shape(), Start::Unspecified)).transpose()?;
         aside.as_ref().unwrap_or(&terms).values.write_chunks(|first, cells| {
-            for (index, cell) in cells.as_chunks_mut::<8>().0.chunks_exact_mut(wide.parts()).enumerate() {
-                cell.iter_mut().zip(term(first + index)?).for_each(|(part, bits)| *part = bits.to_ne_bytes());
+            let (words, parts) = (cells.as_chunks_mut().0, wide.parts());
+            for index in 0..words.len() / parts {
+                let [real, imaginary] = term(first + index)?.map(u64::to_ne_bytes);
+                words[index * parts + parts - 1] = imaginary;
+                words[index * parts] = real;
             }
             Ok(())
         })?;
@@ -255,9 +258,16 @@ impl View {
         let (element, mut positions) = (self.element(), Vec::new());
         self.each_chunk(|first, cells, flags| {
             reserve(&mut positions, flags.len())?;
-            let pairs = (first as isize..).zip(cells.chunks_exact(element.bytes()).zip(flags));
-            let is_set = |cell: &[u8]| Number::decode(element, cell).parts() != [0.0; 2];
-            positions.extend(pairs.filter(|&(_, (cell, &hidden))| hidden == 0 && is_set(cell)).map(|(at, _)| at));
+            let mut found = positions.len();
+            positions.resize(found + flags.len(), 0);
+            // Every position is written and only some are kept, since a branch here could not be predicted.
+            for (at, (cell, &hidden)) in (first as isize..).zip(cells.chunks_exact(element.bytes()).zip(flags)) {
+                let is_set =
+                    if let [byte] = cell { *byte != 0 } else { Number::decode(element, cell).parts() != [0.0; 2] };
+                positions[found] = at;
+                found += usize::from(is_set & (hidden == 0));
+            }
+            positions.truncate(found);
             Ok(())
         })?;
         Ok(positions)

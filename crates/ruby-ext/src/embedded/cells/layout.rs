@@ -1,7 +1,7 @@
 //! Shapes, and the strides that place each cell.
 
 use carray_jit::ir::Element;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::embedded::errors::{Result, argument_error};
 
@@ -86,6 +86,7 @@ pub fn show_shape(shape: &[usize]) -> String {
 }
 
 /// How many cells a shape has, if an array can have it.
+#[inline]
 pub fn cell_count(shape: &[usize], element: Element) -> Result<usize> {
     if !(1..=MAX_RANK).contains(&shape.len()) {
         return Err(argument_error(format!("an array has 1 to {MAX_RANK} axes, not {}", shape.len())));
@@ -122,19 +123,25 @@ impl Layout {
     /// Cells `unit` apart in row-major order.
     #[inline]
     pub fn row_major(shape: &[usize], unit: usize) -> Layout {
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut layout = Layout::of(0, shape.iter().map(|&length| (length, 0)));
         let mut stride = unit as isize;
-        for (slot, &length) in strides.iter_mut().zip(shape).rev() {
+        for (slot, &length) in layout.strides.iter_mut().zip(shape).rev() {
             *slot = stride;
             stride *= length.max(1) as isize;
         }
-        Layout { offset: 0, shape: Shape::from_slice(shape), strides }
+        layout
     }
 
     /// A layout from `offset` with these lengths and strides.
+    #[inline]
     pub fn of(offset: isize, axes: impl IntoIterator<Item = (usize, isize)>) -> Layout {
-        let (shape, strides) = axes.into_iter().unzip();
-        Layout { offset, shape, strides }
+        let mut layout = Layout { offset, shape: Shape::new(), strides: Strides::new() };
+        // For so few items, pushing is several times faster than collecting.
+        for (length, stride) in axes {
+            layout.shape.push(length);
+            layout.strides.push(stride);
+        }
+        layout
     }
 
     pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {

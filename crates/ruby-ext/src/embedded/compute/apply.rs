@@ -77,9 +77,10 @@ pub fn apply(operation: Operation, element: Element, sources: &[(Source, Element
     let mut operands = [0; 3];
     for (position, (source, wanted)) in sources.iter().enumerate() {
         if let Source::Constant(words) = *source {
-            let literal = operation.literal(position, words);
-            inputs.extend(literal.is_none().then_some(Input::Constant(words)));
-            nodes.push(literal.unwrap_or(Node::Constant(*wanted)));
+            nodes.push(operation.literal(position, words).unwrap_or_else(|| {
+                inputs.push(Input::Constant(words));
+                Node::Constant(*wanted)
+            }));
         } else if let Some(view) = source.view() {
             let array = input(view);
             inputs.push(Input::Array(array));
@@ -105,10 +106,11 @@ pub fn apply(operation: Operation, element: Element, sources: &[(Source, Element
     if masked {
         out.made_mask()?;
     }
+    let target = out.raw(Memory::Fresh);
     let ran = supervised(|options, host| {
         let Some(expression) = Expression::of(&nodes, masked)? else { return Ok(false) };
         // SAFETY: the views keep their memory alive, and `out` is new.
-        unsafe { expression.run(&inputs, out.raw(Memory::Fresh), options, host) }.map(|()| true)
+        unsafe { expression.run(&inputs, target, options, host) }.map(|()| true)
     })?;
     if ran {
         Ok(out)

@@ -110,8 +110,8 @@ impl Call {
         if !operation.takes(common) {
             return Err(data_type_error(format!("{} arrays have no `{name}`", common.name())));
         }
-        let operands = terms.iter().map(|&term| (term, common)).collect();
-        let mut call = Call { operation, element: common, operands, shape: shape_of(terms)? };
+        let mut call = Call { operation, element: common, operands: SmallVec::new(), shape: shape_of(terms)? };
+        terms.iter().for_each(|&term| call.operands.push((term, common)));
         match (typing, terms) {
             (Typing::Power, &[_, Term::Number(Number::Integer(_))]) if common >= Element::F32 => {
                 (call.operation, call.operands[1].1) = (IPOW, Element::I64);
@@ -175,8 +175,11 @@ impl Call {
 fn shape_of(terms: &[Term]) -> Result<Option<Shape>> {
     let mut arrays = terms.iter().filter_map(|term| term.shaped());
     let Some(first) = arrays.next() else { return Ok(None) };
-    let widen = |shape: Shape, array: Array| {
-        if shape[..] == *array.shape() { Ok(shape) } else { common_shape(&shape, array.shape()) }
-    };
-    arrays.try_fold(Shape::from_slice(first.shape()), widen).map(Some)
+    let mut shape = Shape::from_slice(first.shape());
+    for array in arrays {
+        if !shape.iter().eq(array.shape()) {
+            shape = common_shape(&shape, array.shape())?;
+        }
+    }
+    Ok(Some(shape))
 }

@@ -82,7 +82,8 @@ pub fn store_array(owner: Array, target: &View, source: Array) -> Result<()> {
         return target.assign(evaluated(source)?.as_ref().unwrap_or(&source));
     }
     let is_masked = source.existing_mask().is_some();
-    match evaluate(source, owner.child(target.clone()).into_value_with(&ruby()))? {
+    let out = if owner.is_same_memory(target) { owner.value } else { ruby().into_value(owner.child(target.clone())) };
+    match evaluate(source, out)? {
         true if is_masked => Ok(()),
         true => target.reveal(),
         false => target.assign(&source),

@@ -38,6 +38,11 @@ fn initialize_copy(object: Value, original: Array) -> Result<()> {
     )
 }
 
-fn empty(DataType(element): DataType, shape: Value) -> Result<Contents> {
-    View::entity(element, &values::shape(shape)?, Start::Unspecified).map(Contents::entity)
+fn empty(DataType(element): DataType, shape: Value) -> Result<Value> {
+    let ruby = ruby();
+    let array = ruby.into_value(Contents::entity(View::entity(element, &values::shape(shape)?, Start::Unspecified)?));
+    if ruby.block_given() {
+        array.funcall_with_block::<_, _, Value>("__send__", ("fill_from",), ruby.block_proc()?)?;
+    }
+    Ok(array)
 }

@@ -76,11 +76,7 @@ fn imag(array: Array) -> Result<Contents> {
     if array.element().is_complex() {
         return array.part(1).map(|view| array.child(view));
     }
-    let zeros = View::entity(array.element(), array.shape(), Start::Zeroed)?;
-    if let Some(mask) = array.existing_mask() {
-        zeros.made_mask()?.copy_from(mask)?;
-    }
-    Ok(Contents::entity(zeros))
+    View::entity(array.element(), array.shape(), Start::Zeroed).map(Contents::entity)
 }
 
 fn as_type(array: Array, DataType(element): DataType) -> Result<Contents> {
