@@ -31,6 +31,8 @@ pub enum Verdict {
     NoVectorForm(&'static str),
     /// Another loop, or one lane, is estimated to be faster.
     Unprofitable,
+    /// A loop inside it has the lanes.
+    AroundVectors,
     /// A loop around it has the lanes.
     WithinVectors,
     Unrolled,
@@ -88,6 +90,7 @@ impl fmt::Display for Verdict {
             Verdict::Dependent(obstacle) => write!(f, "serial, because {obstacle}"),
             Verdict::NoVectorForm(what) => write!(f, "one lane, because it holds {what}"),
             Verdict::Unprofitable => f.write_str("one lane, because vectors here would not pay"),
+            Verdict::AroundVectors => f.write_str("leaves the lanes to a loop inside it"),
             Verdict::WithinVectors => f.write_str("runs in the lanes of the loop around it"),
             Verdict::Unrolled => f.write_str("unrolled"),
         }

@@ -174,7 +174,12 @@ impl<'f> Dependences<'f> {
             let Def::Param(body, 0) = function[column].def else { return None };
             let inner = &function[self.facts.owner(body)?];
             let is_counted = matches!(inner.op, Op::Loop(header) if header.is_counted());
-            let [start, stop] = [inner.args.first()?, inner.args.get(1)?].map(|&end| Linear::of(function, end));
+            let [start, stop] =
+                [(inner.args.first()?, Binary::Max), (inner.args.get(1)?, Binary::Min)].map(|(&end, clamp)| {
+                    let limit =
+                        function.maker(end).filter(|inst| inst.op == Op::Binary(clamp)).map(|inst| inst.args[1]);
+                    Linear::of(function, limit.unwrap_or(end))
+                });
             let low = start.distance(&Linear::default())?.checked_add(subscript.constant)?;
             let past = stop.distance(&width)?.checked_add(subscript.constant)?;
             let mut rest = Linear { constant: 0, ..subscript.clone() };

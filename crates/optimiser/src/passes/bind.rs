@@ -1,7 +1,7 @@
 //! Applies a plan: drops the checks that it proves, marks the accesses that are safe anywhere, and makes operands that
 //! are the very same cells one operand.
 
-use carray_jit_ir::{Access, Def, Function, Inst, Loop, Op, RegionId};
+use carray_jit_ir::{Access, Binary, Def, Function, Inst, Loop, Op, RegionId, Values};
 
 use crate::analysis::aliasing::Aliasing;
 use crate::rewrite::{Copier, Flow, GO_ON, Pass, copier_field, rewrite_with};
@@ -58,15 +58,22 @@ impl<'a> Pass<'a> for Bind<'a> {
         self.study.survey.positions[&header.label]
     }
 
+    /// A column that is proved to stay within its row says so in its bounds, where the dependence test can see it.
+    fn loop_inputs(&mut self, inst: &Inst, header: &Loop) -> (Values, Values) {
+        let (mut bounds, initial) = self.c.loop_inputs(inst, header);
+        let position = self.loop_id(header) as usize;
+        if let Some((width, _)) = self.study.survey.loops[position].width.filter(|width| self.plan.proves(width.1)) {
+            bounds[0] = self.c.b.with_int(Binary::Max, bounds[0], 0);
+            bounds[1] = self.c.b.min(bounds[1], self.c.get(width));
+        }
+        (bounds, initial)
+    }
+
     fn insts(&mut self, region: RegionId) -> Flow {
         let Copier { old, facts, .. } = self.c;
         for &id in old[region].insts.iter().filter(|&&id| facts.is_kept(id)) {
             let inst = &old[id];
-            let is_proved = || {
-                self.study.survey.claims_of[&id]
-                    .iter()
-                    .all(|&claim| self.plan.unproved.binary_search(&(claim as u32)).is_err())
-            };
+            let is_proved = || self.study.survey.claims_of[&id].iter().all(|&claim| self.plan.proves(claim));
             self.c.b.set_site(inst.site.clone());
             match inst.op {
                 Op::Check(_) if is_proved() => {}

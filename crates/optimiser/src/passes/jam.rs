@@ -2,7 +2,8 @@
 //!
 //! That shares loads between rows, overlaps their recurrences, and uses whole cache lines of a transposed operand. The
 //! copies move in step, so at the end the last pass can stand in for those that are missing: its twins load what it
-//! loads, and store what it stores.
+//! loads, and store what it stores. Where passes can be repeated the last group steps back instead, which keeps the rows
+//! a constant apart.
 
 use std::ops::ControlFlow;
 
@@ -38,13 +39,16 @@ impl<'a> Jam<'a> {
     fn jam_loop(&mut self, inst: &Inst, header: &Loop, width: u32) {
         let (bounds, _) = self.loop_inputs(inst, header);
         let (zero, count) = (self.c.b.i64(0), count_passes(self.c.b, bounds[0], bounds[1]));
-        let last = self.c.b.with_int(Binary::Add, count, -1);
+        let note = &self.notes[header.id];
+        let steps_back = note.schedule.is_repeatable && note.trips.least() >= width;
+        let last = self.c.b.with_int(Binary::Add, count, if steps_back { -i64::from(width) } else { -1 });
         self.nest = Some((Shapes::along(self.c.old, self.c.facts, header), width as usize));
         self.repeat(header.id, width, [zero, count], &[], |pass, first, _| {
             let b = &mut *pass.c.b;
+            let first = if steps_back { b.min(first, last) } else { first };
             let index_of = |copy: u32| {
                 let offset = b.with_int(Binary::Add, first, copy.into());
-                let offset = if copy == 0 { offset } else { b.min(offset, last) };
+                let offset = if steps_back || copy == 0 { offset } else { b.min(offset, last) };
                 b.add(bounds[0], offset)
             };
             pass.copies.insert(pass.c.old[header.body].params[0], (0..width).map(index_of).collect());

@@ -68,8 +68,7 @@ impl Chooser<'_> {
             has_loop |= matches!(inst.op, Op::Loop(_));
         });
         let pressure = self.pressure(header.body, &shapes, widest) * f64::from(jam);
-        // Values that are only read in a loop can wait in memory, so a loop tolerates more than fits.
-        let room = f64::from(target.vector_registers) * if has_loop && jam == 1 { 1.75 } else { 1.1 };
+        let room = f64::from(target.vector_registers) * 1.15;
         let most_in_flight = match by_lane {
             0 if facts.size(function, header.body) < 200 => 4,
             0..=2 => 2,
@@ -84,6 +83,7 @@ impl Chooser<'_> {
             Trips::Unknown => 8,
             trips => trips.least(),
         };
+        let in_flight = std::env::var("CJ_FLIGHT").ok().map(|v| v.parse().unwrap()).or(in_flight);
         let lanes = target.vector_bytes / widest * in_flight.unwrap_or(least_in_flight);
         let most = most.min((MOST_LOCAL_BYTES / local_bytes) as u32).min(if by_lane > 0 { 16 } else { MOST_LANES });
         1 << lanes.min(most).max(2).ilog2()
@@ -103,13 +103,18 @@ impl Chooser<'_> {
         let (function, facts) = (self.function, self.facts);
         let mut order: Vec<&Inst> = Vec::new();
         facts.walk(function, region, &mut |inst| order.push(inst));
-        let is_hot = |inner: &Loop| !inner.is_counted() || self.notes[inner.id].trips != Trips::Few;
-        let inner = order.iter().filter_map(|inst| match &inst.op {
-            Op::Loop(inner) if is_hot(inner) && self.notes[inner.id].guess() > 8.0 => Some(inner.body),
+        let hot = order.iter().rev().find_map(|inst| match &inst.op {
+            Op::Loop(inner) if self.notes[inner.id].trips != Trips::Few && self.notes[inner.id].guess() > 8.0 => {
+                Some((inst, inner))
+            }
             _ => None,
         });
-        if let Some(last) = inner.clone().next_back() {
-            return self.pressure(last, shapes, widest);
+        if let Some((inst, inner)) = hot {
+            // Where lanes leave at different times, the loop also carries a mask and what they left with.
+            let left_with = facts.escapes(inner.label).iter().flat_map(|&outer| facts.receivers(function, outer));
+            let waiting = left_with.filter(|&&value| facts.is_live(value)).count()
+                + usize::from(!shapes.moves_as_one(facts, inst));
+            return self.pressure(inner.body, shapes, widest) + waiting as f64;
         }
         let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
         order.iter().enumerate().for_each(|(time, inst)| last_use.extend(inst.args.iter().map(|&arg| (arg, time))));

@@ -47,6 +47,7 @@ pub fn decide(
     for id in scheduler.estimate_region(Function::BODY, Around::default()).vector_loops {
         scheduler.notes[id].schedule.lanes = 1;
     }
+    facts.walk(function, Function::BODY, &mut |inst| scheduler.note_lanes(inst));
     scheduler.place_tasks(Function::BODY);
 }
 
@@ -100,11 +101,15 @@ impl<'a> Scheduler<'a> {
             match &inst.op {
                 Op::Loop(header) if self.deserves_task(header) => {
                     let is_speculative = can_fail(self.function, self.facts, header);
-                    let schedule = &mut self.notes[header.id].schedule;
-                    (schedule.is_task, schedule.is_speculative) = (true, is_speculative);
+                    // The engine polls between chunks, and can bound them where no loop lies inside.
+                    let is_flat =
+                        !self.has_loop(header, |_| true) && !outline::is_uncertain(self.function, self.facts, header);
+                    let note = &mut self.notes[header.id];
+                    (note.schedule.is_task, note.schedule.is_speculative) = (true, is_speculative);
+                    note.is_brief |= is_flat;
                     self.tile(inst, header);
                 }
-                Op::Loop(header) if self.is_vector(header) => self.mark_within_vectors(header),
+                Op::Loop(header) if self.is_vector(header) => {}
                 op => op.regions().for_each(|inner| self.place_tasks(inner)),
             }
         }
@@ -132,11 +137,17 @@ impl<'a> Scheduler<'a> {
             && (cycles * passes >= LEAST_TASK_CYCLES || outline::is_uncertain(self.function, self.facts, header))
     }
 
-    fn mark_within_vectors(&mut self, header: &Loop) {
-        self.facts.walk(self.function, header.body, &mut |inst| {
-            if let Op::Loop(inner) = &inst.op {
-                self.notes[inner.id].verdict = Some(Verdict::WithinVectors);
-            }
-        });
+    /// Tells the loops inside and around a vector loop where the lanes are.
+    fn note_lanes(&mut self, inst: &Inst) {
+        let Op::Loop(header) = &inst.op else { return };
+        if self.is_vector(header) {
+            self.facts.walk(self.function, header.body, &mut |inst| {
+                if let Op::Loop(inner) = &inst.op {
+                    self.notes[inner.id].verdict = Some(Verdict::WithinVectors);
+                }
+            });
+        } else if self.independent.contains(&header.id) && self.has_loop(header, |inner| self.is_vector(inner)) {
+            self.notes[header.id].verdict = Some(Verdict::AroundVectors);
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::estimate::Around;
 use crate::analysis::aliasing::Touch;
 use crate::analysis::cost;
 use crate::analysis::shape::Shapes;
+use crate::explain::Verdict;
 use crate::lower::locals;
 use crate::notes::Role;
 
@@ -18,7 +19,6 @@ impl<'a> Scheduler<'a> {
     /// Jams the innermost loops at or under `header` that gain from it, and answers whether there were any.
     pub(super) fn tile(&mut self, inst: &'a Inst, header: &'a Loop) -> bool {
         if self.is_vector(header) {
-            self.mark_within_vectors(header);
             return false;
         }
         if self.tile_within(inst) {
@@ -79,7 +79,7 @@ impl<'a> Scheduler<'a> {
         let step = |shapes, touch: &Touch| self.places.step_in_cells(function, shapes, touch).map(i64::unsigned_abs);
         let shares_a_load = any_touch(&|touch| step(outer, touch) == Some(0) && step(&along, touch) != Some(0));
         let is_transposed = any_touch(&|touch| step(outer, touch) == Some(1) && step(&along, touch).is_none());
-        let is_in_lanes = matches!(self.notes[inner.id].verdict, Some(crate::explain::Verdict::WithinVectors));
+        let is_in_lanes = matches!(self.notes[inner.id].verdict, Some(Verdict::WithinVectors));
         let busy = self.estimate_region(inner.body, Around { is_one_lane: true, ..Around::default() }).cycles;
         match () {
             () if is_transposed || (shares_a_load && wait > 0.0 && busy < 8.0) => 4,

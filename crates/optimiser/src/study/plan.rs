@@ -116,6 +116,10 @@ impl Plan {
         }
     }
 
+    pub(crate) fn proves(&self, claim: usize) -> bool {
+        self.unproved.binary_search(&(claim as u32)).is_err()
+    }
+
     pub(crate) fn reset(&mut self, effort: Effort) {
         (self.effort, self.is_short) = (effort, false);
         self.unproved.clear();

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use carray_jit_ir::{Callee, Def, Exit, FaultClass, Function, Inst, InstId, Label, Op, RegionId, Site};
+use carray_jit_ir::{
+    Binary, Callee, Def, Exit, FaultClass, Function, Inst, InstId, Label, Loop, Op, RegionId, Site, Value,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -10,6 +12,7 @@ use super::ranges::{Evaluation, Guards, NodeId, Ranges, RangesBuilder};
 use crate::analysis::aliasing::Touch;
 use crate::analysis::cost;
 use crate::analysis::facts::Facts;
+use crate::analysis::linear::Linear;
 use crate::passes::bounds::Subscript;
 
 /// Something that intervals may prove for a whole call.
@@ -47,6 +50,9 @@ pub struct SurveyedLoop {
     /// The cycles of one pass, without the loops inside it.
     pub cycles: f64,
     pub index: Option<Arc<str>>,
+    /// The index is the column of a flat subscript, `row * width + column`: that width, and the claim that the index
+    /// stays within it.
+    pub width: Option<(Value, usize)>,
     pub site: Option<Arc<Site>>,
 }
 
@@ -125,8 +131,7 @@ impl Surveyor<'_> {
                     let bounds = header
                         .is_counted()
                         .then(|| [0, 1].map(|end| self.ranges.bound(inst.args[end], &mut self.unguarded)));
-                    let index = self.function[header.body].params[..header.indices()].first();
-                    let index = index.and_then(|&index| self.function[index].name.clone());
+                    let index = self.index_name(&header);
                     let position = self.survey.loops.len();
                     self.survey.positions.insert(header.label, position as u32);
                     self.survey.loops.push(SurveyedLoop {
@@ -134,6 +139,7 @@ impl Surveyor<'_> {
                         bounds,
                         cycles: 0.5,
                         index,
+                        width: None,
                         site: inst.site.clone(),
                     });
                     self.region(header.body, Some(position), guards);
@@ -143,6 +149,35 @@ impl Surveyor<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// The name of a loop's index, or of the first sum made from it, which is the index as the source counts it.
+    fn index_name(&self, header: &Loop) -> Option<Arc<str>> {
+        let function = self.function;
+        let index = *function[header.body].params[..header.indices()].first()?;
+        let sums = self.facts.insts(function, header.body).take(3).flat_map(|inst| inst.results.iter().copied());
+        let mut candidates =
+            std::iter::once(index).chain(sums.filter(|&sum| Linear::of(function, sum).coefficient(index) != 0));
+        candidates.find_map(|value| function[value].name.clone())
+    }
+
+    fn note_width(&mut self, subscript: &Linear) -> Option<()> {
+        let function = self.function;
+        let is_argument = |&value: &Value| matches!(function[value].def, Def::Argument(_));
+        let mut products = subscript
+            .terms
+            .iter()
+            .filter_map(|term| function.maker(term.0).filter(|inst| inst.op == Op::Binary(Binary::Mul)));
+        let width = products.find_map(|product| product.args.iter().copied().find(is_argument))?;
+        let (column, header) = subscript.terms.iter().find_map(|&(column, step)| {
+            let (Def::Param(body, 0), 1) = (function[column].def, step) else { return None };
+            let Op::Loop(header) = function[self.facts.owner(body)?].op else { return None };
+            header.is_counted().then_some((column, header))
+        })?;
+        let [subscript, length] = [column, width].map(|value| self.ranges.bound(value, &mut self.unguarded));
+        let claim = self.claim(Claim::InRange { subscript, length });
+        self.survey.loops[self.survey.positions[&header.label] as usize].width = Some((width, claim));
+        Some(())
     }
 
     fn claim(&mut self, claim: Claim) -> usize {
@@ -179,6 +214,9 @@ impl Surveyor<'_> {
             self.claim(Claim::InRange { subscript, length })
         });
         let claims = claims.collect();
+        if let Some(&Touch { subscripts: &[flat], stored: &[_, ..], .. }) = Touch::of(self.function, inst).as_ref() {
+            self.note_width(&Linear::of(self.function, flat));
+        }
         self.survey.claims_of.insert(id, claims);
         if let Def::Operand(slot) = self.function[array].def {
             self.survey.reaches.push(Reach { slot: slot as usize, subscripts });

@@ -180,11 +180,16 @@ impl<'a> Vectorise<'a> {
         if cycles <= MOST_UNGUARDED_CYCLES || !facts.escapes(label).is_empty() {
             return self.masked_region(arm, |_, _| {});
         }
-        let (other_arm, is_taken) = (self.lanes.waiting.remove(&Goal::Label(label)), self.any_active());
-        let nothing = |pass: &mut Self| pass.release(Goal::Label(label), Shapes::is_uniform).1;
-        let results = self.branch(is_taken, |pass| pass.run_through(arm, label), nothing);
-        self.lanes.waiting.extend(other_arm.map(|waiting| (Goal::Label(label), waiting)));
-        self.arrive(Goal::Label(label), mask, self.forms_of(&results));
+        // What has arrived from the other arm is merged inside the guard, and otherwise goes through untouched.
+        let (goal, is_taken) = (Goal::Label(label), self.any_active());
+        let other_arm = self.lanes.waiting.get(&goal).cloned();
+        let all_arrived = other_arm.as_ref().map_or(mask, |other| self.c.b.or(other.mask, mask));
+        let skip = |pass: &mut Self| {
+            pass.lanes.waiting.extend(other_arm.map(|waiting| (goal, waiting)));
+            pass.release(goal, Shapes::is_uniform).1
+        };
+        let results = self.branch(is_taken, |pass| pass.run_through(arm, label), skip);
+        self.arrive(goal, all_arrived, self.forms_of(&results));
     }
 
     /// What a loop starts with, scalar where it stays uniform.

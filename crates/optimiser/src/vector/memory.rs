@@ -1,6 +1,6 @@
 //! Loads and stores in lanes. An inactive lane stores nothing, and loads only what is known to exist.
 
-use carray_jit_ir::{Access, Element, Inst, Op, Scalar, Shuffle, Value, Values};
+use carray_jit_ir::{Access, Address, Binary, Element, Inst, Op, Scalar, Shuffle, Value, Values};
 
 use super::Vectorise;
 use super::values::Form;
@@ -55,8 +55,27 @@ impl Vectorise<'_> {
     }
 
     fn locate(&mut self, cells: &Cells, lane: u32) -> Location {
-        let subscripts: Values = cells.subscripts.iter().map(|&form| self.lane_of(form, lane)).collect();
-        self.places.locate(self.c.b, cells.array, &subscripts, cells.frozen)
+        let lines: Option<Vec<_>> = cells.subscripts.iter().map(|&form| self.line_of(form)).collect();
+        let Some(lines) = lines.filter(|_| cells.step.is_none() && lane > 0) else {
+            let subscripts: Values = cells.subscripts.iter().map(|&form| self.lane_of(form, lane)).collect();
+            return self.places.locate(self.c.b, cells.array, &subscripts, cells.frozen);
+        };
+        // A stride that only the call knows: four lanes share a base, and all share three multiples of the stride.
+        let Location { address, args } = self.locate(cells, 0);
+        let b = &mut *self.c.b;
+        let mut step = b.i64(0);
+        for (axis, (_, subscript_step)) in lines.into_iter().enumerate() {
+            let stride = self.places.stride(b, cells.array, axis);
+            let bytes = b.mul(stride, subscript_step);
+            step = b.add(step, bytes);
+        }
+        let first = Location { address: Address { offset: 0, ..address }, args }.sum(b);
+        let [far, near] = [lane & !3, lane & 3].map(|lanes| b.with_int(Binary::Mul, step, lanes.into()));
+        let args = match (b.add(first, far), lane & 3) {
+            (base, 0) => Values::from_slice(&[base]),
+            (base, _) => Values::from_slice(&[base, near]),
+        };
+        Location { address: Address { scale: args.len() as u8 - 1, ..address }, args }
     }
 
     /// The location if `is_wanted`, and otherwise somewhere harmless.
