@@ -77,15 +77,20 @@ pub fn row_major_strides(lengths: &[usize], element: Element) -> Strides {
 #[inline]
 pub fn broadcast<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Result<Shape, Error> {
     let mut shapes = shapes.into_iter().filter(|shape| !shape.is_empty());
-    let mut joint: Shape = shapes.next().unwrap_or_default().iter().copied().collect();
-    for shape in shapes {
-        let agrees = |(&length, &other): (&usize, &usize)| length == other || length == 1 || other == 1;
-        if shape.len() != joint.len() || !joint.iter().zip(shape).all(agrees) {
-            return Err(disagreement(&joint, shape));
-        }
-        joint.iter_mut().zip(shape).filter(|(length, _)| **length == 1).for_each(|(length, &other)| *length = other);
-    }
+    let mut joint = Shape::from_slice(shapes.next().unwrap_or_default());
+    shapes.try_for_each(|shape| stretch(&mut joint, shape))?;
     Ok(joint)
+}
+
+/// Makes `joint` the shape to which it and `shape` stretch. Neither has rank 0.
+#[inline]
+pub(crate) fn stretch(joint: &mut [usize], shape: &[usize]) -> Result<(), Error> {
+    let agrees = |(&length, &other): (&usize, &usize)| length == other || length == 1 || other == 1;
+    if shape.len() != joint.len() || !joint.iter().zip(shape).all(agrees) {
+        return Err(disagreement(joint, shape));
+    }
+    joint.iter_mut().zip(shape).filter(|(length, _)| **length == 1).for_each(|(length, &other)| *length = other);
+    Ok(())
 }
 
 #[cold]

@@ -40,6 +40,11 @@ pub enum Error {
 }
 
 impl Error {
+    #[cold]
+    pub(crate) fn miscount(things: &str, given: usize, expected: usize) -> Error {
+        Error::Mismatch(format!("wrong number of {things} (given {given}, expected {expected})"))
+    }
+
     pub(crate) fn refused(reason: impl Into<String>) -> Error {
         Error::Refused(Refusal::new(reason))
     }

@@ -55,6 +55,26 @@ impl Drop for Buffer {
     }
 }
 
+/// Room for a slice, on the stack if it has at most `N` items. It costs a short call less than a `SmallVec` would.
+pub(crate) struct Scratch<T, const N: usize>([T; N], Vec<T>);
+
+impl<T: Copy + Default, const N: usize> Default for Scratch<T, N> {
+    #[inline]
+    fn default() -> Self {
+        Scratch([T::default(); N], Vec::new())
+    }
+}
+
+impl<T: Copy + Default, const N: usize> Scratch<T, N> {
+    #[inline]
+    pub fn take(&mut self, length: usize) -> &mut [T] {
+        self.0.get_mut(..length).unwrap_or_else(|| {
+            self.1.resize(length, T::default());
+            &mut self.1
+        })
+    }
+}
+
 /// A static place for one value that is worth using again. It has no lock, so a fork cannot leave it locked.
 pub(crate) struct Spare<T: Send>(AtomicPtr<T>);
 

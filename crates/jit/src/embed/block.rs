@@ -94,8 +94,7 @@ impl Block {
     /// [`Block::call`], with its own options and with a host that may stop it.
     pub fn call_with(&self, inputs: &mut [Input], options: Options, host: &dyn Host) -> Result<(), Error> {
         if inputs.len() != self.ranges + self.names.len() {
-            let (given, wanted) = (inputs.len(), self.ranges + self.names.len());
-            return Err(Error::Mismatch(format!("wrong number of inputs (given {given}, expected {wanted})")));
+            return Err(Error::miscount("inputs", inputs.len(), self.ranges + self.names.len()));
         }
         let cells = SmallVec::<[_; 8]>::from_elem(
             Cell::new(0),

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use carray_jit_frontend::Datum;
 use carray_jit_ir::Element;
+use smallvec::SmallVec;
 
 use crate::{Error, RawArray, Shape, Strides, row_major_strides};
 
@@ -88,8 +89,8 @@ impl<'a> Input<'a> {
         steps: &[isize],
         is_writable: bool,
     ) -> Input<'a> {
-        let strides = steps.iter().map(|step| step.wrapping_mul(size_of::<T>() as isize)).collect();
-        let (address, lengths) = (first.cast_mut().cast(), Shape::from_slice(lengths));
+        let (address, lengths, mut strides) = (first.cast_mut().cast(), inline(lengths), inline(steps));
+        strides.iter_mut().for_each(|step| *step = step.wrapping_mul(size_of::<T>() as isize));
         Input::new(Kind::Array(Array { address, element: T::ELEMENT, lengths, strides, is_writable }))
     }
 
@@ -118,6 +119,15 @@ impl<'a> Input<'a> {
     /// The number, if it is one. After a call, a number that the block assigns has its new value.
     pub fn number(&self) -> Option<Datum> {
         if let Kind::Number(number) = self.kind { Some(number) } else { None }
+    }
+}
+
+/// `SmallVec::from_slice`, in a form that costs nothing where the length is known.
+#[inline(always)]
+fn inline<T: Copy + Default>(items: &[T]) -> SmallVec<[T; 4]> {
+    match *items {
+        [only] => SmallVec::from_buf_and_len([only, T::default(), T::default(), T::default()], 1),
+        _ => SmallVec::from_slice(items),
     }
 }
 

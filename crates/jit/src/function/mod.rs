@@ -91,10 +91,11 @@ impl CFunction {
     /// # Safety
     /// As in C: pointers have to reach what the function touches, and a borrowed function has to have its prototype.
     pub unsafe fn call(&self, words: &[u64], host: &dyn Host) -> Result<Results, Error> {
-        let address = self.address().map(|address| address as u64);
-        let arguments: smallvec::SmallVec<[u64; 8]> = words.iter().copied().chain(address).collect();
+        let with_address: Option<smallvec::SmallVec<[u64; 8]>> =
+            self.address().map(|address| words.iter().copied().chain([address as u64]).collect());
+        let arguments = with_address.as_deref().unwrap_or(words);
         // SAFETY: there are no operands, and the caller answers for the rest.
-        unsafe { self.kernel.run_raw(&arguments, &[], Options::current(), host) }
+        unsafe { self.kernel.run_raw(arguments, &[], Options::current(), host) }
     }
 }
 

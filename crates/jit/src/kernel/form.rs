@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use carray_jit_ir::Function;
+use carray_jit_ir::abi::frame_slots;
 use carray_jit_optimiser::{Effort, Plan, Study};
 use once_cell::race::OnceBox;
 
@@ -16,6 +17,7 @@ const SPECIALISED_VARIANTS: usize = 8;
 
 pub(super) struct Form {
     pub study: Study,
+    pub frame_words: usize,
     /// Of the walked operands.
     rank: usize,
     /// A list that only grows. It takes no lock, so a fork or a signal handler cannot find one held; threads that race
@@ -37,7 +39,8 @@ pub(super) struct Variant {
 
 impl Form {
     pub fn new(function: Arc<Function>, rank: usize) -> Form {
-        Form { study: Study::new(&function), rank, first: OnceBox::new() }
+        let frame_words = frame_slots(&function)[function.operands.len()];
+        Form { study: Study::new(&function), frame_words, rank, first: OnceBox::new() }
     }
 
     /// The code for a call, whose plan may be generalised on the way.

@@ -15,14 +15,11 @@ use carray_jit_ir::{self as ir, Function, Op, Stage};
 use carray_jit_optimiser::{Memory, Plan, Use, over_cells, uses};
 use form::{Form, Variant};
 use once_cell::race::OnceBox;
-use smallvec::SmallVec;
 use snapshot::Aliasing;
 use walk::Walk;
 
-use crate::{Error, Host, MAX_RANK, Options, RawArray, Results, Shape, on_large_stack};
-
-/// The words that the entry reads: see [`ir::abi::frame_slots`].
-type Frame = SmallVec<[u64; 64]>;
+use crate::memory::Scratch;
+use crate::{Error, Host, MAX_RANK, Options, RawArray, Results, on_large_stack};
 
 /// Where a kernel was written, for listings and the disk cache.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -117,31 +114,34 @@ impl Kernel {
         host: &dyn Host,
     ) -> Result<Results, Error> {
         self.check(arguments, operands)?;
-        let shape = self.walked_shape(operands)?;
-        if shape.contains(&0) {
+        let mut walk = Walk::default();
+        self.broadcast(&mut walk, operands)?;
+        if walk.is_empty() {
             return Ok(Results::default());
         }
+        let aliasing = self.aliasing(operands);
         // SAFETY: the caller answers for the operands, and copies of them are as good.
-        let run = |operands: &[RawArray], may_reorder| unsafe {
-            self.run_checked(arguments, operands, self.walk(&shape, operands, may_reorder), options, host)
+        let mut run = |operands: &[RawArray]| unsafe {
+            self.arrange(&mut walk, operands, aliasing == Aliasing::None);
+            self.run_checked(arguments, operands, &walk, options, host)
         };
-        match self.aliasing(operands) {
-            Aliasing::None => run(operands, true),
-            Aliasing::AmongWrites => run(operands, false),
+        match aliasing {
             // SAFETY: the caller answers for the operands.
-            Aliasing::NeedsCopies => unsafe {
-                self.run_on_copies(operands, options, host, &|copies| run(copies, false))
-            },
+            Aliasing::NeedsCopies => unsafe { self.run_on_copies(operands, options, host, &mut run) },
+            _ => run(operands),
         }
     }
 
     /// For each axis of each operand, the subscripts that a call may touch. Addresses and strides are not read.
     pub fn footprint(&self, arguments: &[u64], operands: &[RawArray]) -> Result<Vec<Vec<Range<usize>>>, Error> {
         self.check(arguments, operands)?;
-        let walk = self.walk(&self.walked_shape(operands)?, operands, false);
-        let mut frame = Frame::new();
+        let mut walk = Walk::default();
+        self.broadcast(&mut walk, operands)?;
+        self.arrange(&mut walk, operands, false);
+        let form = self.form(walk.rank())?;
+        let mut frame = vec![0; form.frame_words];
         self.fill_frame(&mut frame, arguments, operands, &walk);
-        let mut footprints = self.form(walk.rank())?.study.footprint(&frame);
+        let mut footprints = form.study.footprint(&frame);
         for &slot in &self.walked {
             footprints[slot] = operands[slot].lengths.iter().map(|&length| 0..length).collect();
         }
@@ -164,16 +164,17 @@ impl Kernel {
         &self,
         arguments: &[u64],
         operands: &[RawArray],
-        walk: Walk,
+        walk: &Walk,
         options: Options,
         host: &dyn Host,
     ) -> Result<Results, Error> {
-        let mut frame = Frame::new();
-        self.fill_frame(&mut frame, arguments, operands, &walk);
-        let memory: SmallVec<[Memory; 24]> = operands.iter().map(|operand| operand.memory).collect();
         let form = self.form(walk.rank())?;
+        let (mut frame, mut memory) = (Scratch::<u64, 32>::default(), Scratch::<Memory, 32>::default());
+        let (frame, memory) = (frame.take(form.frame_words), memory.take(operands.len()));
+        self.fill_frame(frame, arguments, operands, walk);
+        memory.iter_mut().zip(operands).for_each(|(memory, operand)| *memory = operand.memory);
         let mut plan = Plan::default();
-        let work = form.study.plan(&frame, &memory, options.effort, &mut plan)?;
+        let work = form.study.plan(frame, memory, options.effort, &mut plan)?;
         let variant = form.variant(&mut plan, options, self)?;
         if !std::ptr::eq(self.last.load(Ordering::Relaxed), variant) {
             self.last.store(std::ptr::from_ref(variant).cast_mut(), Ordering::Release);
@@ -181,15 +182,17 @@ impl Kernel {
         // Output and foreign code can block for any time.
         let cycles = if self.function.effects().ordered { f64::INFINITY } else { work.cycles };
         // SAFETY: the variant is that of this frame's plan, and the caller answers for the memory.
-        unsafe { variant.executable.run(&frame, &self.function.results, cycles, options, host) }
+        unsafe { variant.executable.run(frame, &self.function.results, cycles, options, host) }
     }
 
     #[inline]
     fn check(&self, arguments: &[u64], operands: &[RawArray]) -> Result<(), Error> {
         let Function { arguments: wanted, operands: declared, .. } = &*self.function;
-        let counts = [(arguments.len(), wanted.len(), "arguments"), (operands.len(), declared.len(), "arrays")];
-        if let Some((given, wanted, kind)) = counts.into_iter().find(|(given, wanted, _)| given != wanted) {
-            return Err(Error::Mismatch(format!("wrong number of {kind} (given {given}, expected {wanted})")));
+        if arguments.len() != wanted.len() {
+            return Err(Error::miscount("arguments", arguments.len(), wanted.len()));
+        }
+        if operands.len() != declared.len() {
+            return Err(Error::miscount("arrays", operands.len(), declared.len()));
         }
         let fits = |declared: &ir::Operand, given: &RawArray| {
             let rank = given.lengths.len();
@@ -202,34 +205,22 @@ impl Kernel {
         }
     }
 
-    /// The shape to which the walked operands broadcast. A written one has to have it already.
+    /// Lays the call out as [`ir::abi::frame_slots`] says.
     #[inline]
-    fn walked_shape(&self, operands: &[RawArray]) -> Result<Shape, Error> {
-        let shape = crate::broadcast(self.walked.iter().map(|&slot| operands[slot].lengths))?;
-        let is_stretched = |slot: usize| {
-            let length = |axis| operands[slot].lengths.get(axis).unwrap_or(&1);
-            shape.iter().enumerate().any(|(axis, joint)| joint != length(axis))
-        };
-        match self.walked.iter().find(|&&slot| self.uses[slot].written && is_stretched(slot)) {
-            None => Ok(shape),
-            Some(&slot) => Err(Error::refused(format!(
-                "`{}` has the shape {:?}, so it cannot be written by an expression of the shape {shape:?}",
-                self.function.operands[slot].name, operands[slot].lengths
-            ))),
-        }
-    }
-
-    #[inline]
-    fn fill_frame(&self, frame: &mut Frame, arguments: &[u64], operands: &[RawArray], walk: &Walk) {
-        frame.extend(arguments.iter().copied());
+    fn fill_frame(&self, frame: &mut [u64], arguments: &[u64], operands: &[RawArray], walk: &Walk) {
+        let (scalars, mut rest) = frame.split_at_mut(arguments.len());
+        scalars.iter_mut().zip(arguments).for_each(|(word, &argument)| *word = argument);
         for (declared, operand) in self.function.operands.iter().zip(operands) {
-            frame.push(operand.address as u64);
-            if declared.walked {
-                walk.lengths().for_each(|length| frame.push(length as u64));
-                walk.strides(operand).for_each(|stride| frame.push(stride as u64));
-            } else {
-                operand.lengths.iter().for_each(|&length| frame.push(length as u64));
-                operand.strides.iter().for_each(|&stride| frame.push(stride as u64));
+            let rank = if declared.walked { walk.rank() } else { operand.lengths.len() };
+            let words;
+            (words, rest) = rest.split_at_mut(1 + 2 * rank);
+            words[0] = operand.address as u64;
+            for axis in 0..rank {
+                let (length, stride) = match declared.walked {
+                    true => walk.step(axis, operand),
+                    false => (operand.lengths[axis], operand.strides[axis]),
+                };
+                (words[1 + axis], words[1 + rank + axis]) = (length as u64, stride as u64);
             }
         }
     }

@@ -58,27 +58,31 @@ struct StandIn {
 impl Kernel {
     #[inline]
     pub(super) fn aliasing(&self, operands: &[RawArray]) -> Aliasing {
-        let of_operand = |slot| match self.meets_a_write(slot, operands) {
-            false => Aliasing::None,
-            true if self.uses[slot].read => Aliasing::NeedsCopies,
-            true => Aliasing::AmongWrites,
-        };
-        (0..operands.len()).map(of_operand).max().unwrap_or(Aliasing::None)
+        let mut aliasing = Aliasing::None;
+        for (slot, operand) in operands.iter().enumerate() {
+            if self.is_watched(operand) && self.meets_a_write(slot, operands) {
+                aliasing =
+                    aliasing.max(if self.uses[slot].read { Aliasing::NeedsCopies } else { Aliasing::AmongWrites });
+            }
+        }
+        aliasing
     }
 
-    /// Whether an operand that is to be read as it was shares memory with a different written one.
+    /// Whether an operand is to be read as it was, and another could change it.
+    #[inline]
+    fn is_watched(&self, operand: &RawArray) -> bool {
+        operand.memory == Memory::Shared && (operand.as_it_was || self.is_element_wise())
+    }
+
+    /// Whether an operand shares memory with a different written one.
     #[inline]
     fn meets_a_write(&self, slot: usize, operands: &[RawArray]) -> bool {
-        let operand = &operands[slot];
-        let meets = |&other: &usize| {
+        self.written.iter().any(|&other| {
             other != slot
                 && operands[other].memory == Memory::Shared
-                && operand.overlaps(&operands[other])
+                && operands[slot].overlaps(&operands[other])
                 && !self.are_one(slot, other, operands)
-        };
-        (operand.as_it_was || self.is_element_wise())
-            && operand.memory == Memory::Shared
-            && self.written.iter().any(meets)
+        })
     }
 
     /// Whether two operands of an element-wise kernel are the very same cells, reached in the same way.
@@ -96,12 +100,13 @@ impl Kernel {
         operands: &[RawArray],
         options: Options,
         host: &dyn Host,
-        run: &dyn Fn(&[RawArray]) -> Result<Results, Error>,
+        run: &mut dyn FnMut(&[RawArray]) -> Result<Results, Error>,
     ) -> Result<Results, Error> {
         // SAFETY: the caller answers for the operands.
         let snapshot = |slot: usize| unsafe { Snapshot::of(&operands[slot], options, host) };
         let mut stand_ins: Vec<StandIn> = Vec::new();
-        for slot in (0..operands.len()).filter(|&slot| self.uses[slot].read && self.meets_a_write(slot, operands)) {
+        let is_read_as_it_was = |&slot: &usize| self.uses[slot].read && self.is_watched(&operands[slot]);
+        for slot in (0..operands.len()).filter(is_read_as_it_was).filter(|&slot| self.meets_a_write(slot, operands)) {
             if !stand_ins.iter().any(|stand_in| stand_in.slots.contains(&slot)) {
                 let is_same = |&other: &usize| other == slot || self.are_one(slot, other, operands);
                 let slots: Vec<_> = (0..operands.len()).filter(is_same).collect();

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use carray_jit_codegen_cranelift::{Code, Image};
 use carray_jit_frontend::limits::STACK_BYTES;
-use carray_jit_ir::abi::{Context, PAYLOAD};
+use carray_jit_ir::abi::Context;
 use carray_jit_ir::{Callee, Fault, Function, Op, Print, Program, Scalar};
 use runner::Runner;
 use spread::Passes;
@@ -86,8 +86,9 @@ impl Executable {
             let runner = Runner::for_caller(&call, stack_limit);
             // SAFETY: the entry is a task whose environment is the frame, for which the caller answers.
             call.perform(&runner, cycles, || unsafe { runner.run(self.code.task(0), frame.as_ptr(), 0..0) })?;
-            let payload: &[u64; PAYLOAD] = runner.payload();
-            Ok(Results(results.iter().zip(payload).map(|(scalar, &word)| scalar.unsigned(word)).collect()))
+            let mut words = Results::default();
+            results.iter().zip(runner.payload()).for_each(|(scalar, &word)| words.0.push(scalar.unsigned(word)));
+            Ok(words)
         };
         match self.stack_reserve {
             None => start(host, 0),

@@ -82,7 +82,7 @@ fn a_long_counted_loop_is_stopped() {
 
 #[test]
 fn a_poll_that_goes_on_changes_nothing_even_if_it_calls_the_same_kernel() {
-    let text = "{ v = x; 300.times { v = (v * 5 + 1) % 1_000_003 }; x = v }";
+    let text = "{ v = x; n = 0; (v = (v * 5 + 1) % 1_000_003; n += 1) while n < 300; x = v }";
     let block = Scope::new().array::<i64>("x", 1).each(text).unwrap();
     let expected = |start: i64| (0..300).fold(start, |v, _| (v * 5 + 1) % 1_000_003);
     for options in schedules() {
@@ -93,7 +93,9 @@ fn a_poll_that_goes_on_changes_nothing_even_if_it_calls_the_same_kernel() {
         });
         let mut x: Vec<i64> = (0..6_000).collect();
         block.call_with(&mut [(&mut x).into()], options, &host).unwrap();
-        assert!(host.polls.get() > 0 && x.into_iter().eq((0..6_000).map(expected)));
+        assert!(x.into_iter().eq((0..6_000).map(expected)), "{options:?}");
+        // Workers may take every chunk before the caller looks.
+        assert!(host.polls.get() > 0 || options.threads > 1, "{options:?}");
     }
 }
 
