@@ -64,7 +64,7 @@ fn evaluate(rows: RArray, out: Value) -> Result<bool> {
     let target = planes(aside.as_ref().unwrap_or(&out));
     let done = supervised(|options, host| {
         let Some(expression) = Expression::of(&nodes, out.masked)? else { return Ok(false) };
-        // SAFETY: every array is in place and lent for as long as it lives here, and the evaluator saw that `out` is writable.
+        // SAFETY: every array is in place and lent while it lives here, and the evaluator saw that `out` is writable.
         unsafe { expression.run(&inputs, target, options, host) }.map(|()| true)
     })?;
     if let Some(aside) = aside.filter(|_| done) {

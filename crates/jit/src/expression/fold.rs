@@ -152,7 +152,8 @@ impl Key {
             Fold::Extreme(extreme) => {
                 let (present, ordered) = (b.not(missing), b.eq(term[0], term[0]));
                 let number = b.and(present, ordered);
-                [b.extreme(result, extreme, carried[0], term[0]), b.or(carried[1], present), b.or(carried[2], number)][..].into()
+                let value = b.extreme(result, extreme, carried[0], term[0]);
+                [value, b.or(carried[1], present), b.or(carried[2], number)][..].into()
             }
         }
     }

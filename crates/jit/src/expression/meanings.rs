@@ -83,6 +83,19 @@ pub fn quotient(b: &mut Builder, c: &Cells, x: &[Value], y: &[Value]) -> Values 
     }
 }
 
+pub fn remainder(
+    b: &mut Builder,
+    c: &Cells,
+    of_reals: fn(&mut Builder, Value, Value) -> Value,
+    of_integers: fn(&mut Builder, Element, Value, Value, Option<Value>) -> Value,
+) -> Value {
+    if c.element().is_real() { of_reals(b, c.x(), c.y()) } else { of_integers(b, c.element(), c.x(), c.y(), c.excused) }
+}
+
+pub fn conjugate(b: &mut Builder, c: &Cells) -> Values {
+    std::iter::once(c.x()).chain(c.parts(0).get(1).map(|&imaginary| b.neg(imaginary))).collect()
+}
+
 pub fn power(b: &mut Builder, c: &Cells) -> Values {
     match c.element() {
         Element::C64 | Element::C128 => b.complex_power(c.parts(0), c.parts(1))[..].into(),

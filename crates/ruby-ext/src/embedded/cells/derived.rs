@@ -109,10 +109,13 @@ impl Derived {
         let nesting = derivation.nesting();
         if nesting.depth > MAX_DEPTH || nesting.expressions > MAX_EXPRESSIONS {
             return Err(argument_error(
-                "too many gathers, shifts, rolls, conversions or expressions lie on top of each other: `copy` one of them",
+                "too many gathers, shifts, conversions or expressions lie on top of each other: `copy` one of them",
             ));
         }
-        let converts = matches!(&derivation, Derivation::Converted { parent, element, .. } if conversion_can_fail(*element, parent.element));
+        let converts = match &derivation {
+            Derivation::Converted { parent, element, .. } => conversion_can_fail(*element, parent.element),
+            _ => false,
+        };
         Ok(Derived {
             needs_check: converts || derivation.parent().is_some_and(Plane::needs_check),
             derivation,

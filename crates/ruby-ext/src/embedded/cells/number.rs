@@ -95,8 +95,8 @@ stored_floats!(f32, f64);
 /// Evaluates `$body` with `$name` as the element's [`Stored`] type.
 macro_rules! with_type {
     ($element:expr, $name:ident => $body:expr) => {
-        with_type!($element, $name, $body; Bool Flag, I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64,
-            F32 f32, F64 f64, C64 [f32; 2], C128 [f64; 2])
+        with_type!($element, $name, $body; Bool Flag, I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64,
+            U64 u64, F32 f32, F64 f64, C64 [f32; 2], C128 [f64; 2])
     };
     ($element:expr, $name:ident, $body:expr; $($variant:ident $type:ty),*) => {
         match $element {
