@@ -31,8 +31,8 @@ namespace :test do
   desc "Run the Ruby suite on each of RUBIES=path:path"
   task(:rubies) { rubies.each { |ruby| sh({ "RUBY" => ruby }, bin("test"), File.join(ROOT, "test")) } }
 
-  desc "Build the gems, install them outside the checkout and run them"
-  task(:packaging) { sh bin("test"), File.join(ROOT, "test/packaging/install.rb") }
+  desc "Use the gems and the crate from outside the checkout"
+  task(:packaging) { sh bin("test"), *Dir[File.join(ROOT, "test/packaging/*.rb")] }
 
   desc "Compile 50,000 kernels in one process, and see memory level off"
   task(:soak) { sh bin("test"), File.join(ROOT, "test/process/soak.rb") }

@@ -92,6 +92,11 @@ class CapturesTest < Minitest::Test
     assert_refused { CArray.double(1).jit_init { |i| ring[i] } }
   end
 
+  def test_an_object_outside_the_usual_hierarchy_is_refused
+    blank = BasicObject.new
+    assert_refused(/BasicObject/) { CArray.double(1).jit_init { |i| blank + i } }
+  end
+
   def test_many_captures_survive_collection
     names = Array.new(60) { |k| "v#{k}" }
     scope = binding

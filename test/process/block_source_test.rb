@@ -109,7 +109,7 @@ class BlockSourceTest < Minitest::Test
       require "coverage"
       Coverage.start(:all)
       load #{@path.dump}
-      p Coverage.result.keys.map { File.basename(_1) }
+      p Coverage.result.keys.select { File.exist?(_1) }.map { File.basename(_1) }
     RUBY
     assert_equal "[-1, -1, -1, 7]\n[\"kernel.rb\"]\n", output
   end

@@ -9,7 +9,7 @@ use carray_jit::frontend::{
 use carray_jit::{Kernel, Origin};
 use magnus::{RClass, RHash, RString, Value, method, prelude::*};
 
-use crate::call::{Call, Extent, Extents};
+use crate::call::{Call, Extent};
 use crate::captures::{self, Captures, Compiled, Scope, Step};
 use crate::errors::{self, guarded};
 use crate::site::Site;
@@ -128,7 +128,7 @@ impl CompiledKernel {
             }
             _ => (arguments, vm::ruby().hash_new()),
         };
-        let extents = extents.iter().map(|&extent| Extent::of(extent)).collect::<Result<Extents>>()?;
+        let extents = Extent::all(extents)?;
         let entry = match self.entry {
             Entry::For { reassociate, .. } => {
                 Entry::For { steps: extents.iter().map(|extent| extent.kind()).collect(), reassociate }

@@ -45,6 +45,7 @@ fn define_entry_points(ruby: &Ruby) -> Result<(), Error> {
     compiled_kernel::define(class(jit, "CompiledKernel")?)?;
     c_function::define(class(jit, "CFunction")?)?;
     known::init(ruby)?;
+    arrays::init()?;
     settings::define(jit)?;
     entry_points::define(array, jit)
 }

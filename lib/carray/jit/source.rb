@@ -23,16 +23,19 @@ class CArray
       def initialize(iseq, visible)
         @iseq = iseq
         @live = Instructions.new(iseq)
-        @outer = @live.outer_among(visible || [])
+        @visible = visible || []
         refuse "closes over variables that cannot be reached; define it with `def`" if !visible && @live.closure?
       end
 
       def to_a
         text, first_line = @iseq.script_lines ? kept_text : [file_text, 1]
-        [@iseq.path, text, first_line, @iseq.absolute_path ? [] : @outer, @live.location]
+        [@iseq.path, text, first_line, @iseq.absolute_path ? [] : outer, @live.location]
       end
 
       private
+
+      # A binding also shows the variables that were made after the code, and that the code cannot see.
+      def outer = @outer ||= @live.outer_among(@visible)
 
       def refuse(problem)
         line, column = @live.location
@@ -97,8 +100,12 @@ class CArray
       # Compiling the code by itself is the cheap test.
       def loaded?(text, encoding)
         keyword = { nil => "->", "def" => "" }.fetch(text[/\A(?:\{|do\b|def\b)/n], "proc ")
-        program = "#{@outer.map { |name| "#{name.name.b} = " }.join}nil; #{keyword}#{text}"
-        Instructions.within(program.force_encoding(encoding))[1]&.same?(@live)
+        compiles_alike = lambda do |names|
+          program = "#{names.map { |name| "#{name.name.b} = " }.join}nil; #{keyword}#{text}"
+          Instructions.within(program.force_encoding(encoding))[1]&.same?(@live)
+        end
+        compiles_alike.call((@visible - @live.own_variables).select { |name| text.include?(name.name.b) }) ||
+          compiles_alike.call(outer)
       end
 
       # Some code means something else, or nothing, away from its file: `yield`, say, or a heredoc.

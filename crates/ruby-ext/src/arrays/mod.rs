@@ -7,6 +7,7 @@ mod strided;
 mod transfer;
 
 use std::ops::{Index, IndexMut};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use boxes::{Parcel, Purpose};
 use carray_jit::frontend::Answer;
@@ -18,7 +19,7 @@ use smallvec::SmallVec;
 pub use strided::{Lengths, Strided};
 pub use transfer::{Usage, is_chunked};
 
-use crate::vm::{self, Export, Result, Roots, Type, id};
+use crate::vm::{self, Export, Result, Type, id};
 use crate::{errors, known};
 
 /// An array of numbers or booleans. A CScalar has rank 0.
@@ -33,13 +34,13 @@ pub struct Array {
     pub read_only: bool,
     pub memory: Memory,
     place: Place,
+    cells_export: Export,
+    mask_export: Option<Box<Export>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
-    Lent {
-        _cells: Export,
-        _mask: Option<Box<Export>>,
-    },
+    Lent,
     /// There are no cells.
     Nowhere,
     /// No strides describe the cells, so they have to be moved in a [`Parcel`].
@@ -53,22 +54,39 @@ pub enum Probed<T> {
     Other,
 }
 
-impl Array {
+impl<T> Probed<T> {
     #[inline]
+    fn map<U>(self, change: impl FnOnce(T) -> U) -> Probed<U> {
+        match self {
+            Probed::Array(array) => Probed::Array(change(array)),
+            Probed::NotNumeric => Probed::NotNumeric,
+            Probed::Other => Probed::Other,
+        }
+    }
+}
+
+/// Whether the array library is older than 3.0.6. Exporting a view of no cells can then kill the process, where later
+/// versions refuse it, and `CArray.empty` may be missing.
+static OLD_LIBRARY: AtomicBool = AtomicBool::new(true);
+
+/// To be called once the array library is loaded.
+pub fn init() -> Result<()> {
+    let version = known::at_path("CArray::VERSION")?.map(String::try_convert).transpose()?.unwrap_or_default();
+    let numbers = version.split('.').map(|number| number.parse().unwrap_or(0u32));
+    OLD_LIBRARY.store(numbers.lt([3, 0, 6]), Ordering::Relaxed);
+    Ok(())
+}
+
+#[inline]
+fn may_be_array(object: Value) -> bool {
+    matches!(vm::type_of(object), Type::RUBY_T_DATA | Type::RUBY_T_OBJECT)
+        && (vm::is_a(object, known::array()) || Export::is_offered(object))
+}
+
+impl Array {
     pub fn probe(object: Value) -> Result<Probed<Array>> {
-        if !matches!(vm::type_of(object), Type::RUBY_T_DATA | Type::RUBY_T_OBJECT) {
-            return Ok(Probed::Other);
-        }
-        if !vm::is_a(object, known::array()) {
-            let lent = if Export::is_offered(object) { Export::of(object)? } else { None };
-            return Ok(lent.map_or(Probed::Other, |lent| Probed::Array(Array::lent(object, lent))));
-        }
-        // Exporting a view of nothing can kill the process.
-        let empty = vm::integer(vm::call(object, id!("elements"), &[])?) == Some(0);
-        if !empty && let Some(lent) = Export::of(object)? {
-            return Ok(Probed::Array(Array::lent(object, lent)));
-        }
-        Array::unlent(object, empty)
+        let mut array = Array::unknown(object);
+        Ok(if may_be_array(object) { array.find_cells()?.map(|()| array) } else { Probed::Other })
     }
 
     /// An object that is known to be an array of numbers.
@@ -80,29 +98,86 @@ impl Array {
     }
 
     #[inline]
-    fn lent(object: Value, (export, cells): (Export, Strided)) -> Array {
-        let (read_only, place) = (export.is_read_only(), Place::Lent { _cells: export, _mask: None });
-        Array { object, cells, mask: None, masked: false, read_only, memory: Memory::Shared, place }
+    fn unknown(object: Value) -> Array {
+        Array {
+            object,
+            cells: Strided::default(),
+            mask: None,
+            masked: false,
+            read_only: false,
+            memory: Memory::Shared,
+            place: Place::Lent,
+            cells_export: Export::default(),
+            mask_export: None,
+        }
+    }
+
+    #[inline]
+    fn find_cells(&mut self) -> Result<Probed<()>> {
+        let unsafe_to_export = OLD_LIBRARY.load(Ordering::Relaxed) && self.is_carray() && self.is_empty()?;
+        if unsafe_to_export || !self.cells_export.take(self.object, &mut self.cells)? {
+            return self.find_unlent_cells();
+        }
+        self.read_only = self.cells_export.is_read_only();
+        if self.cells.lengths.iter().any(|&length| length == 0) {
+            self.place = Place::Nowhere;
+        }
+        Ok(Probed::Array(()))
+    }
+
+    fn ask(&self, question: vm::Id) -> Result<Value> {
+        vm::call(self.object, question, &[])
+    }
+
+    fn is_empty(&self) -> Result<bool> {
+        Ok(vm::integer(self.ask(id!("elements"))?) == Some(0))
     }
 
     #[inline(never)]
-    fn unlent(object: Value, empty: bool) -> Result<Probed<Array>> {
-        let ask = |question| vm::call(object, question, &[]);
-        let Some(element) = Element::from_name(&Symbol::try_convert(ask(id!("data_type"))?)?.name()?) else {
+    fn find_unlent_cells(&mut self) -> Result<Probed<()>> {
+        if !self.is_carray() {
+            return Ok(Probed::Other);
+        }
+        let Some(element) = Element::from_name(&Symbol::try_convert(self.ask(id!("data_type"))?)?.name()?) else {
             return Ok(Probed::NotNumeric);
         };
-        let (masked, read_only) = (ask(id!("has_mask?"))?.to_bool(), ask(id!("read_only?"))?.to_bool());
-        let scalar = ask(id!("scalar?"))?.to_bool();
-        let (cells, mask, place) = match if masked && !empty { lend_masked(object)? } else { None } {
-            Some((cells, mask, place)) => (cells, Some(mask), place),
-            None => {
-                let lengths = Vec::<usize>::try_convert(ask(id!("shape"))?)?.into();
-                (Strided::nowhere(element, lengths), None, if empty { Place::Nowhere } else { Place::Scattered })
-            }
-        };
-        let shaped = |cells: Strided| if scalar { cells.without_axes() } else { cells };
-        let (cells, mask) = (shaped(cells), mask.map(shaped).map(Box::new));
-        Ok(Probed::Array(Array { object, cells, mask, masked, read_only, memory: Memory::Shared, place }))
+        (self.masked, self.read_only) = (self.ask(id!("has_mask?"))?.to_bool(), self.ask(id!("read_only?"))?.to_bool());
+        let empty = self.is_empty()?;
+        if empty || !self.masked || !self.find_masked_cells()? {
+            self.cells = Strided::nowhere(element, Vec::<usize>::try_convert(self.ask(id!("shape"))?)?.into());
+            self.place = if empty { Place::Nowhere } else { Place::Scattered };
+        }
+        if self.ask(id!("scalar?"))?.to_bool() {
+            self.drop_axes();
+        }
+        Ok(Probed::Array(()))
+    }
+
+    /// For the one cell of a CScalar, whose parts export with an axis.
+    fn drop_axes(&mut self) {
+        for plane in [&mut self.cells].into_iter().chain(self.mask.as_deref_mut()) {
+            plane.lengths.clear();
+            plane.strides.clear();
+        }
+    }
+
+    /// Answers whether both the cells and the mask can be used where they are.
+    fn find_masked_cells(&mut self) -> Result<bool> {
+        let (values, mut mask_export, mut mask) = (self.ask(id!("value"))?, Box::<Export>::default(), Box::default());
+        if !self.cells_export.take(values, &mut self.cells)? {
+            return Ok(false);
+        }
+        if mask_export.take(self.ask(id!("mask"))?, &mut mask)? {
+            (self.mask, self.mask_export) = (Some(mask), Some(mask_export));
+            return Ok(true);
+        }
+        let root_bytes = vm::call(self.ask(id!("root_array"))?, id!("bytes"), &[])?;
+        if vm::integer(root_bytes) != Some(self.cells.element.bytes() as i128) {
+            return Err(errors::argument(
+                "a masked view whose cells differ in size from its root's has no mask of its own",
+            ));
+        }
+        Ok(false)
     }
 
     #[inline]
@@ -112,12 +187,12 @@ impl Array {
 
     #[inline]
     pub fn is_in_place(&self) -> bool {
-        !matches!(self.place, Place::Scattered)
+        self.place != Place::Scattered
     }
 
     /// Whether it has cells in place and no mask, so that [`Array::give_mask`] would change it.
     pub fn lacks_mask(&self) -> bool {
-        !self.masked && matches!(self.place, Place::Lent { .. })
+        !self.masked && self.place == Place::Lent
     }
 
     pub fn is_carray(&self) -> bool {
@@ -149,42 +224,30 @@ impl Array {
     }
 }
 
-/// The cells and the mask of a masked array, if both can be used where they are.
-fn lend_masked(object: Value) -> Result<Option<(Strided, Strided, Place)>> {
-    let Some((cells_export, cells)) = Export::of(vm::call(object, id!("value"), &[])?)? else { return Ok(None) };
-    if let Some((mask_export, mask)) = Export::of(vm::call(object, id!("mask"), &[])?)? {
-        return Ok(Some((cells, mask, Place::Lent { _cells: cells_export, _mask: Some(Box::new(mask_export)) })));
-    }
-    let root_bytes = vm::call(vm::call(object, id!("root_array"), &[])?, id!("bytes"), &[])?;
-    if vm::integer(root_bytes) != Some(cells.element.bytes() as i128) {
-        return Err(errors::argument(
-            "a masked view whose cells differ in size from its root's has no mask of its own",
-        ));
-    }
-    Ok(None)
-}
-
-/// The arrays of one call, each once however many names it has.
+/// The arrays of one call, each once however many names it has. The caller keeps their objects in place.
 #[derive(Default)]
-pub struct Arrays(SmallVec<[Array; 5]>);
+pub struct Arrays(SmallVec<[Array; 8]>);
 
 impl Arrays {
     /// The position of an array, which is added if it is new.
-    #[inline]
-    pub fn probe(&mut self, object: Value, roots: &mut Roots) -> Result<Probed<usize>> {
+    #[inline(always)]
+    pub fn probe(&mut self, object: Value) -> Result<Probed<usize>> {
+        if !may_be_array(object) {
+            return Ok(Probed::Other);
+        }
         if let Some(position) = self.0.iter().position(|array| vm::same(array.object, object)) {
             return Ok(Probed::Array(position));
         }
-        Ok(match Array::probe(object)? {
-            Probed::Array(array) => Probed::Array(self.push(array, roots)),
-            Probed::NotNumeric => Probed::NotNumeric,
-            Probed::Other => Probed::Other,
-        })
+        let position = self.push(Array::unknown(object));
+        let probed = self.0[position].find_cells();
+        if !matches!(probed, Ok(Probed::Array(()))) {
+            self.0.pop();
+        }
+        Ok(probed?.map(|()| position))
     }
 
-    #[inline]
-    pub fn push(&mut self, array: Array, roots: &mut Roots) -> usize {
-        roots.keep(array.object);
+    #[inline(always)]
+    pub fn push(&mut self, array: Array) -> usize {
         self.0.push(array);
         self.0.len() - 1
     }

@@ -53,6 +53,6 @@ impl Reach<'_> {
 impl Array {
     /// The cells and the mask that it has in place.
     pub(super) fn planes(&self) -> impl Iterator<Item = &super::Strided> {
-        matches!(self.place, Place::Lent { .. }).then_some(&self.cells).into_iter().chain(self.mask.as_deref())
+        (self.place == Place::Lent).then_some(&self.cells).into_iter().chain(self.mask.as_deref())
     }
 }

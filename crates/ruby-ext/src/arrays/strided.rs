@@ -19,6 +19,18 @@ pub struct Strided {
     pub strides: SmallVec<[isize; 4]>,
 }
 
+impl Default for Strided {
+    #[inline]
+    fn default() -> Strided {
+        Strided {
+            address: std::ptr::null_mut(),
+            element: Element::U8,
+            lengths: Lengths::new(),
+            strides: SmallVec::new(),
+        }
+    }
+}
+
 impl Strided {
     pub fn row_major(address: *mut u8, element: Element, lengths: Lengths) -> Strided {
         Strided { address, element, strides: row_major_strides(&lengths, element).into_iter().collect(), lengths }
@@ -60,11 +72,6 @@ impl Strided {
             lengths: lengths.clone(),
             ..self.clone()
         }
-    }
-
-    /// The one cell of a CScalar, whose parts export with an axis.
-    pub fn without_axes(self) -> Strided {
-        Strided { lengths: Lengths::new(), strides: SmallVec::new(), ..self }
     }
 
     fn offset(&self, ranges: &[Range<usize>]) -> isize {

@@ -111,9 +111,11 @@ impl Array {
     /// Takes other cells, and perhaps another mask, for its own.
     fn show(&mut self, mut planes: impl Iterator<Item = Strided>) {
         let scalar = self.cells.lengths.is_empty();
-        let mut next = || planes.next().map(|plane| if scalar { plane.without_axes() } else { plane });
-        self.cells = next().expect("an array with cells");
-        self.mask = next().map(Box::new);
+        self.cells = planes.next().expect("an array with cells");
+        self.mask = planes.next().map(Box::new);
+        if scalar {
+            self.drop_axes();
+        }
     }
 }
 

@@ -125,7 +125,7 @@ fn with_arrays(
 fn usage<'a>(parameter: &'a Parameter, argument: Value, arrays: &mut Arrays, roots: &mut Roots) -> Result<Usage<'a>> {
     let (ty, name) = (&parameter.ty, parameter.name.as_deref().unwrap_or("an argument"));
     let refused = |problem: &str| Err(errors::unsupported(format!("the array given to `{ty}` {problem}")));
-    let position = match arrays.probe(argument, roots)? {
+    let position = match arrays.probe(roots.keep(argument))? {
         Probed::Array(position) => position,
         Probed::NotNumeric => return refused("does not hold numbers"),
         Probed::Other => {

@@ -1,5 +1,6 @@
 //! The extents of `jit_for`.
 
+use carray_jit::MAX_RANK;
 use carray_jit::frontend::{self, Step};
 use magnus::{Error, Value, prelude::*};
 use smallvec::SmallVec;
@@ -7,7 +8,7 @@ use smallvec::SmallVec;
 use crate::vm::{self, Result, id};
 use crate::{errors, known};
 
-pub type Extents = SmallVec<[Extent; 4]>;
+type Extents = SmallVec<[Extent; 4]>;
 
 /// The indices `start + k * step`, for `k` in `0...count`. int64 holds each of them.
 #[derive(Clone, Copy)]
@@ -19,7 +20,19 @@ pub struct Extent {
 
 impl Extent {
     #[inline]
-    pub fn of(object: Value) -> Result<Extent> {
+    pub fn all(objects: &[Value]) -> Result<Extents> {
+        if objects.len() > MAX_RANK {
+            return Err(errors::unsupported(format!("`jit_for` takes at most {MAX_RANK} extents")));
+        }
+        let mut extents = Extents::new();
+        for &object in objects {
+            extents.push(Extent::of(object)?);
+        }
+        Ok(extents)
+    }
+
+    #[inline]
+    fn of(object: Value) -> Result<Extent> {
         match vm::integer(object) {
             Some(count) => Extent::new(object, 0, count.max(0), 1),
             None => Extent::of_sequence(object),

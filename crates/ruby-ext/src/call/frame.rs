@@ -75,7 +75,7 @@ impl<'k> Frame<'k> {
         Ok(frame)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operands<'a>(&'a self, arrays: &'a Arrays) -> Operands<'a> {
         let private = |raw| RawArray { memory: Memory::Private, ..raw };
         let operand = |source: &'a Source| match *source {
@@ -89,7 +89,10 @@ impl<'k> Frame<'k> {
                 private(RawArray::new(cell.as_ptr().cast(), element, &[], &[]))
             }
         };
-        self.sources.iter().map(operand).collect()
+        // `collect` takes twice as long.
+        let mut operands = Operands::new();
+        self.sources.iter().for_each(|source| operands.push(operand(source)));
+        operands
     }
 
     /// Every array has to be in place, or to show a copy of the cells that the kernel touches.
@@ -163,5 +166,6 @@ fn state(captures: &mut Captures, generator: Ref) -> Result<usize> {
     if state.read_only {
         return Err(errors::read_only("the generator's state"));
     }
-    Ok(captures.arrays.push(state, &mut captures.roots))
+    captures.roots.keep(state.object);
+    Ok(captures.arrays.push(state))
 }

@@ -8,7 +8,7 @@ mod moving;
 use carray_jit::broadcast;
 use carray_jit::frontend::{ArrayId, Entry, NewArray, Shape, Supply};
 pub use contraction::describe as describe_contraction;
-pub use extents::{Extent, Extents};
+pub use extents::Extent;
 use frame::Frame;
 use magnus::{Value, prelude::*};
 
@@ -113,5 +113,6 @@ fn make_result(kernel: &CompiledKernel, captures: &mut Captures) -> Result<Optio
     }
     let masked = kernel.supplies.iter().any(|supply| matches!(supply, Supply::Mask { array: ArrayId::Result, .. }));
     let result = Array::make(*element, &lengths, *zeroed, masked)?;
-    Ok(Some(captures.arrays.push(result, &mut captures.roots)))
+    captures.roots.keep(result.object);
+    Ok(Some(captures.arrays.push(result)))
 }

@@ -6,7 +6,7 @@ use carray_jit::frontend::{self, Answer, CodeLocation, Definition, Entry, Host, 
 use magnus::encoding::EncodingCapable;
 use magnus::{Error, RArray, RString, Symbol, Value, prelude::*};
 
-use super::{Captures, Nesting, Step, name_in};
+use super::{Captures, Found, Nesting, Step, name_in};
 use crate::c_function::CFunction;
 use crate::vm::{self, Id, OwnStack, Result, id};
 use crate::{errors, known};
@@ -103,10 +103,11 @@ impl World<'_, '_> {
         self.hold(nesting.into_iter().flat_map(Nesting::objects));
         let step =
             Step { question: question.clone(), answer: Answer::Undefined, name: name.unwrap_or_default(), nesting };
-        let finding = self.captures.ask(&step, &self.steps)?;
-        self.hold(finding.identity);
-        self.steps.push(Step { answer: finding.answer, ..step });
-        Ok(finding.answer)
+        self.captures.ask(&step, &self.steps)?;
+        let Found { answer, identity, .. } = self.captures.found[self.steps.len()];
+        self.hold(identity);
+        self.steps.push(Step { answer, ..step });
+        Ok(answer)
     }
 
     /// A source that cannot be had is the frontend's to report, with the place of the call.

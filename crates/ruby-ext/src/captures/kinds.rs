@@ -8,7 +8,7 @@ use crate::c_function::CFunction;
 use crate::vm::{self, Id, Result, Type, id};
 use crate::{known, numbers};
 
-/// The instructions of a Proc or a Method, which stand for its code. Ruby's own methods count as having none.
+/// The instructions of a Proc or a Method, which stand for its code.
 pub fn instructions(code: Value) -> Result<Option<Value>> {
     Ok(vm::present(vm::call(known::instruction_sequence(), id!("of"), &[code])?))
 }
@@ -75,6 +75,9 @@ fn of_instance(object: Value) -> Result<(Answer, Option<Value>)> {
         let code = instructions(object)?;
         return Ok((code.map_or(Answer::Opaque, |code| Answer::Proc(vm::address(code))), code));
     }
+    if vm::is_a(object, ruby.class_method()) {
+        return of_method(object, Id::of_symbol(vm::call(object, id!("name"), &[])?)?, Answer::Undefined);
+    }
     let answer = if let Some(function) = CFunction::of(object) {
         Answer::Function(function.identity())
     } else if vm::is_a(object, ruby.class_range()) {
@@ -90,8 +93,11 @@ fn of_instance(object: Value) -> Result<(Answer, Option<Value>)> {
 }
 
 /// The answer for the Method that was found under `name`, and the object whose address is in it, if one is.
-pub fn of_method(method: Value, name: Id) -> Result<(Answer, Option<Value>)> {
+pub fn of_method(method: Value, name: Id, expected: Answer) -> Result<(Answer, Option<Value>)> {
     let Some(code) = instructions(method)? else { return Ok((Answer::Native(native(method, name)?), None)) };
+    if expected == Answer::Method(vm::address(code)) {
+        return Ok((expected, Some(code)));
+    }
     // Some of Ruby's own methods are written in Ruby, and more with each version.
     let path = RString::try_convert(vm::call(code, id!("path"), &[])?)?;
     Ok(match vm::with_bytes(path, |path| path.starts_with(b"<internal:")) {

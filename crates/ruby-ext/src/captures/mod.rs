@@ -40,6 +40,8 @@ pub struct Step {
 struct Found {
     object: Value,
     answer: Answer,
+    /// The object whose address is in the answer.
+    identity: Option<Value>,
     /// For a scope, its Binding once that has been needed.
     binding: Option<Value>,
     /// For an array, its position in [`Captures::arrays`].
@@ -56,18 +58,15 @@ pub struct Captures<'a> {
     found: SmallVec<[Found; 12]>,
 }
 
-/// What a question found, before it is kept.
-struct Finding {
-    object: Value,
-    answer: Answer,
-    /// The object whose address is in the answer.
-    identity: Option<Value>,
-    array: usize,
-}
+impl Found {
+    #[inline]
+    fn plain(answer: Answer) -> Found {
+        Found::object(vm::ruby().qnil().as_value(), (answer, None))
+    }
 
-impl Finding {
-    fn plain(answer: Answer) -> Finding {
-        Finding { object: vm::ruby().qnil().as_value(), answer, identity: None, array: 0 }
+    #[inline]
+    fn object(object: Value, (answer, identity): (Answer, Option<Value>)) -> Found {
+        Found { object, answer, identity, binding: None, array: 0 }
     }
 }
 
@@ -91,7 +90,8 @@ impl<'a> Captures<'a> {
             return Ok(false);
         }
         for position in self.found.len()..steps.len() {
-            if self.ask(&steps[position], steps)?.answer != steps[position].answer {
+            self.ask(&steps[position], steps)?;
+            if self.found[position].answer != steps[position].answer {
                 return Ok(false);
             }
         }
@@ -142,54 +142,67 @@ impl<'a> Captures<'a> {
         Some(self.object(object))
     }
 
-    #[inline]
-    fn ask(&mut self, step: &Step, earlier: &[Step]) -> Result<Finding> {
-        let finding = self.find(step, earlier)?;
-        let Finding { object, answer, array, .. } = finding;
-        self.found.push(Found { object: self.roots.keep(object), answer, binding: None, array });
-        Ok(finding)
+    /// Adds what the step finds to `found`.
+    #[inline(always)]
+    fn ask(&mut self, step: &Step, earlier: &[Step]) -> Result<()> {
+        let object = match step.question {
+            Question::Block => return self.add(Found::plain(Answer::Object)),
+            Question::Given(position) => self.given.get(usize::from(position)).copied(),
+            Question::Local { scope, .. } => self.local(scope, step.name)?,
+            Question::InstanceVariable { object, .. } => Some(vm::instance_variable(self.object(object), step.name)?),
+            _ => return self.ask_further(step, earlier),
+        };
+        self.classify(object)
     }
 
-    #[inline]
-    fn find(&mut self, step: &Step, earlier: &[Step]) -> Result<Finding> {
-        let plain = |answer| Ok(Finding::plain(answer));
+    /// The questions that take longer, kept out of the loop over the usual ones.
+    #[inline(never)]
+    fn ask_further(&mut self, step: &Step, earlier: &[Step]) -> Result<()> {
         let object = match step.question {
-            Question::Block => return plain(Answer::Object),
-            Question::Given(position) => self.given.get(usize::from(position)).copied(),
             Question::Receiver { scope } => Some(self.receiver(scope)?),
-            Question::Local { scope, .. } => self.local(scope, step.name)?,
-            Question::InstanceVariable { object, .. } => Some(self.instance_variable(object, step.name)?),
             Question::Constant { scope, .. } => self.nesting_for(scope, step.nesting)?.find(step.name)?,
             Question::ConstantIn { module, .. } => {
                 let module = module.map_or_else(|| vm::ruby().class_object().as_value(), |found| self.object(found));
                 vm::constant(module, step.name, true)?
             }
-            Question::Method { object, .. } => return self.method(object, step.name),
             Question::Member { object, .. } => Some(vm::call(self.object(object), step.name, &[])?),
-            Question::Entry { hash, ref key } => return self.entry(hash, self.key(key, step.name)?),
             Question::Item { list, position } => {
                 RArray::from_value(self.object(list)).map(|list| vm::item(list, position as usize))
             }
-            Question::Equals { value, ref key } => {
-                return plain(Answer::Boolean(self.object(value).eql(self.key(key, step.name)?)?));
-            }
-            Question::SameVariable(one, other) => {
-                return plain(Answer::Boolean(self.same_variable(one, other, earlier)?));
-            }
-            Question::Value(number) => return plain(Answer::Bits(bits(self.datum(number)?))),
-            Question::Address(function) => return plain(Answer::Bits([self.address(function), 0])),
+            Question::Method { object, .. } => return self.method(object, step),
+            Question::Entry { hash, ref key } => return self.entry(hash, self.key(key, step.name)?),
+            _ => return self.examine(step, earlier).and_then(|answer| self.add(Found::plain(answer))),
         };
-        object.map_or(plain(Answer::Undefined), |object| self.classify(object))
+        self.classify(object)
     }
 
-    #[inline]
-    fn classify(&mut self, object: Value) -> Result<Finding> {
-        let (answer, identity, array) = match self.arrays.probe(object, &mut self.roots)? {
-            Probed::Array(position) => (self.arrays[position].answer(), None, position),
-            Probed::NotNumeric => (Answer::Opaque, None, 0),
-            Probed::Other => kinds::of_object(object).map(|(answer, identity)| (answer, identity, 0))?,
-        };
-        Ok(Finding { object, answer, identity, array })
+    /// The questions about what has been found already.
+    fn examine(&mut self, step: &Step, earlier: &[Step]) -> Result<Answer> {
+        Ok(match step.question {
+            Question::Equals { value, ref key } => Answer::Boolean(self.object(value).eql(self.key(key, step.name)?)?),
+            Question::SameVariable(one, other) => Answer::Boolean(self.same_variable(one, other, earlier)?),
+            Question::Value(number) => Answer::Bits(bits(self.datum(number)?)),
+            Question::Address(function) => Answer::Bits([self.address(function), 0]),
+            ref question => unreachable!("{question:?} finds an object"),
+        })
+    }
+
+    #[inline(always)]
+    fn add(&mut self, found: Found) -> Result<()> {
+        self.found.push(found);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn classify(&mut self, object: Option<Value>) -> Result<()> {
+        let Some(object) = object else { return self.add(Found::plain(Answer::Undefined)) };
+        match self.arrays.probe(self.roots.keep(object))? {
+            Probed::Array(array) => {
+                self.add(Found { array, ..Found::object(object, (self.arrays[array].answer(), None)) })
+            }
+            Probed::NotNumeric => self.add(Found::object(object, (Answer::Opaque, None))),
+            Probed::Other => self.add(Found::object(object, kinds::of_object(object)?)),
+        }
     }
 
     /// The address of a C function that was found.
@@ -197,7 +210,7 @@ impl<'a> Captures<'a> {
         crate::c_function::CFunction::of(self.object(function)).map_or(0, |function| function.borrowed_address())
     }
 
-    #[inline]
+    #[inline(always)]
     fn binding(&mut self, scope: Ref) -> Result<Value> {
         if let Some(binding) = self.found[scope.index()].binding {
             return Ok(binding);
@@ -222,7 +235,7 @@ impl<'a> Captures<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn local(&mut self, scope: Ref, name: Id) -> Result<Option<Value>> {
         if let (Ref::BLOCK, Scope::Named(names)) = (scope, self.scope) {
             return vm::entry(names, name.symbol());
@@ -231,10 +244,6 @@ impl<'a> Captures<'a> {
             Err(error) if error.is_kind_of(vm::ruby().exception_name_error()) => Ok(None),
             found => found.map(Some),
         }
-    }
-
-    fn instance_variable(&self, object: Ref, name: Id) -> Result<Value> {
-        vm::instance_variable(self.object(object), name)
     }
 
     fn nesting_for(&mut self, scope: Ref, own: Option<Nesting>) -> Result<Nesting> {
@@ -247,10 +256,10 @@ impl<'a> Captures<'a> {
         if applies { Ok(nesting) } else { Nesting::at(self.binding(scope)?) }
     }
 
-    fn method(&self, object: Ref, name: Id) -> Result<Finding> {
-        let Some(method) = vm::method(self.object(object), name)? else { return Ok(Finding::plain(Answer::Undefined)) };
-        let (answer, identity) = kinds::of_method(method, name)?;
-        Ok(Finding { object: method, answer, identity, array: 0 })
+    fn method(&mut self, object: Ref, step: &Step) -> Result<()> {
+        let Some(method) = vm::method(self.object(object), step.name)? else { return self.classify(None) };
+        let kind = kinds::of_method(self.roots.keep(method), step.name, step.answer)?;
+        self.add(Found::object(method, kind))
     }
 
     fn key(&self, key: &Key, name: Id) -> Result<Value> {
@@ -262,14 +271,14 @@ impl<'a> Captures<'a> {
         })
     }
 
-    fn entry(&mut self, hash: Ref, key: Value) -> Result<Finding> {
+    fn entry(&mut self, hash: Ref, key: Value) -> Result<()> {
         let hash = RHash::try_convert(self.object(hash))?;
         if let Some(object) = vm::entry(hash, key)? {
-            return self.classify(object);
+            return self.classify(Some(object));
         }
         let lacks = |what| vm::call(hash.as_value(), what, &[]).map(Value::is_nil);
         let plain = lacks(id!("default_proc"))? && lacks(id!("default"))?;
-        Ok(Finding::plain(if plain { Answer::Undefined } else { Answer::Opaque }))
+        self.add(Found::plain(if plain { Answer::Undefined } else { Answer::Opaque }))
     }
 
     /// Ruby gives a local variable no identity, so one is set for a moment to see whether the other follows.

@@ -3,14 +3,13 @@
 mod arguments;
 
 use arguments::Arguments;
-use carray_jit::MAX_RANK;
 use carray_jit::frontend::{Border, Entry, Name, StencilOutput};
 use magnus::{RClass, RModule, Symbol, Value, block::Proc, function, method, prelude::*};
 use smallvec::SmallVec;
 
 use crate::arrays::element_named;
 use crate::c_function::{self, CFunction};
-use crate::call::{self, Call, Extent, Extents};
+use crate::call::{self, Call, Extent};
 use crate::captures::{self, Captures, Scope};
 use crate::errors::{self, guarded};
 use crate::settings;
@@ -30,10 +29,7 @@ impl<const N: usize> Arguments<'_, N> {
 
 fn jit_for(_: Value, all: &[Value]) -> Result<Value> {
     let arguments = Arguments::read(all, ANY, [id!("reassociate")])?;
-    let extents = arguments.positional.iter().map(|&extent| Extent::of(extent)).collect::<Result<Extents>>()?;
-    if extents.len() > MAX_RANK {
-        return Err(errors::unsupported(format!("`jit_for` takes at most {MAX_RANK} extents")));
-    }
+    let extents = Extent::all(arguments.positional)?;
     let steps = extents.iter().map(|extent| extent.kind()).collect();
     arguments.run(Entry::For { steps, reassociate: settings::reassociate(arguments.keywords[0]) }, &[], &extents)
 }

@@ -1,87 +1,101 @@
 //! Memory that an object lends through Ruby's MemoryView protocol.
 
 use std::ffi::CStr;
-use std::mem::MaybeUninit;
 
+use carray_jit::MAX_RANK;
 use carray_jit::ir::Element;
 use magnus::Value;
 use magnus::rb_sys::AsRawValue;
 use rb_sys::rb_memory_view_t;
 
-use super::{Result, protect};
-use crate::arrays::Strided;
+use super::{Result, is_a, protect, ruby};
+use crate::arrays::{Lengths, Strided};
 
 /// `RUBY_MEMORY_VIEW_STRIDES`.
 const STRIDES: i32 = 12;
 
-/// While it lasts, the memory stays where it is and its object is kept alive and in place.
-pub struct Export(rb_memory_view_t);
+/// While it holds a view, the memory stays where it is and its object is kept alive and in place.
+pub struct Export {
+    view: rb_memory_view_t,
+    held: bool,
+}
+
+impl Default for Export {
+    #[inline]
+    fn default() -> Export {
+        // SAFETY: zero is valid throughout a view, and is what the protocol asks to be given.
+        Export { view: unsafe { std::mem::zeroed() }, held: false }
+    }
+}
 
 impl Export {
     #[inline]
     pub fn is_offered(object: Value) -> bool {
-        // SAFETY: it takes any object.
-        protect(|| unsafe { if rb_sys::rb_memory_view_available_p(object.as_raw()) { rb_sys::Qtrue as _ } else { 0 } })
-            .is_ok_and(|offered| rb_sys::TEST(offered.as_raw()))
+        // SAFETY: it takes any Object, but runs off the end of a BasicObject's ancestors.
+        let ask = || unsafe { rb_sys::rb_memory_view_available_p(object.as_raw()) }.into();
+        is_a(object, ruby().class_object()) && magnus::rb_sys::protect(ask).is_ok_and(|offered| offered != 0)
     }
 
-    /// `None` if the object refuses, or lends something other than strided numbers.
+    /// Takes a view of the object and describes it in `cells`, in place because calls are short. Answers false if the
+    /// object refuses, or lends something other than strided numbers.
     #[inline]
-    pub fn of(object: Value) -> Result<Option<(Export, Strided)>> {
-        let (mut view, mut lent) = (MaybeUninit::<rb_memory_view_t>::zeroed(), false);
-        // SAFETY: the view is zeroed, as the protocol asks.
+    pub fn take(&mut self, object: Value, cells: &mut Strided) -> Result<bool> {
+        assert!(!self.held);
+        // SAFETY: the view is not in use.
         protect(|| unsafe {
-            lent = rb_sys::rb_memory_view_get(object.as_raw(), view.as_mut_ptr(), STRIDES);
+            self.held = rb_sys::rb_memory_view_get(object.as_raw(), &mut self.view, STRIDES);
             rb_sys::Qnil as _
         })?;
-        if !lent {
-            return Ok(None);
+        // SAFETY: the exporter has just filled the view.
+        let usable = self.held && unsafe { describe(&self.view, cells) }.is_some();
+        if !usable {
+            *self = Export::default();
         }
-        // SAFETY: the exporter has filled the view. It is read before it moves, in case it points into itself.
-        let (cells, export) = unsafe { (cells(view.assume_init_ref()), Export(view.assume_init())) };
-        Ok(cells.map(|cells| (export, cells)))
+        Ok(usable)
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.0.readonly
+        self.view.readonly
     }
 }
 
 impl Drop for Export {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the view was lent, and is released once.
-        unsafe { rb_sys::rb_memory_view_release(&mut self.0) };
+        if self.held {
+            // SAFETY: the view was lent, and is released once.
+            unsafe { rb_sys::rb_memory_view_release(&mut self.view) };
+        }
     }
 }
 
 /// # Safety
 /// The view must be as its exporter filled it.
 #[inline]
-unsafe fn cells(view: &rb_memory_view_t) -> Option<Strided> {
-    let rank =
-        usize::try_from(view.ndim).ok().filter(|&rank| rank <= carray_jit::MAX_RANK && view.sub_offsets.is_null())?;
-    // SAFETY: a format is a C string, and the shape and the strides have an entry for each axis.
-    let (format, lengths, strides) = unsafe {
-        let per_axis = |list: *const rb_sys::ssize_t| (!list.is_null()).then(|| std::slice::from_raw_parts(list, rank));
-        let format = if view.format.is_null() { b"C" } else { CStr::from_ptr(view.format).to_bytes() };
-        (format, per_axis(view.shape), per_axis(view.strides))
-    };
-    let element = element(format, view.item_size as usize)?;
-    let lengths = match (lengths, rank) {
-        (Some(lengths), _) => lengths.iter().map(|&length| length as usize).collect(),
-        (None, 0) => Default::default(),
-        (None, _) => smallvec::smallvec![view.byte_size as usize / element.bytes()],
-    };
-    Some(match strides {
-        Some(strides) => Strided {
-            address: view.data.cast(),
-            element,
-            lengths,
-            strides: strides.iter().map(|&by| by as isize).collect(),
-        },
-        None => Strided::row_major(view.data.cast(), element, lengths),
-    })
+unsafe fn describe(view: &rb_memory_view_t, cells: &mut Strided) -> Option<()> {
+    let rank = usize::try_from(view.ndim).ok().filter(|&rank| rank <= MAX_RANK && view.sub_offsets.is_null())?;
+    // SAFETY: a format is a C string.
+    let format = if view.format.is_null() { b"C" } else { unsafe { CStr::from_ptr(view.format) }.to_bytes() };
+    (cells.element, cells.address) = (element(format, view.item_size as usize)?, view.data.cast());
+    cells.lengths.clear();
+    cells.strides.clear();
+    if view.shape.is_null() || view.strides.is_null() {
+        let lengths = match rank {
+            0 => Lengths::new(),
+            _ if view.shape.is_null() => Lengths::from_slice(&[view.byte_size as usize / cells.element.bytes()]),
+            // SAFETY: the shape has an entry for each axis.
+            _ => Lengths::from_slice(unsafe { std::slice::from_raw_parts(view.shape.cast(), rank) }),
+        };
+        *cells = Strided::row_major(cells.address, cells.element, lengths);
+        return Some(());
+    }
+    for axis in 0..rank {
+        // SAFETY: the shape and the strides have an entry for each axis.
+        let (length, stride) = unsafe { (*view.shape.add(axis), *view.strides.add(axis)) };
+        cells.lengths.push(length as usize);
+        cells.strides.push(stride as isize);
+    }
+    Some(())
 }
 
 /// The type of a format of `Array#pack` that is one number in this machine's byte order, or one of CArray's own.

@@ -97,13 +97,13 @@ fn value(raw: VALUE) -> Value {
 }
 
 /// Runs C API calls that may raise. The closure must own nothing that needs dropping.
-#[inline]
+#[inline(always)]
 fn protect(calls: impl FnOnce() -> VALUE) -> Result<Value> {
     magnus::rb_sys::protect(calls).map(value)
 }
 
 /// Calls a method, even a private one.
-#[inline]
+#[inline(always)]
 pub fn call(receiver: Value, method: Id, arguments: &[Value]) -> Result<Value> {
     // SAFETY: a `Value` is laid out as a `VALUE`, and the slice outlives the call.
     protect(|| unsafe {

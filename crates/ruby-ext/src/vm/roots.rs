@@ -19,7 +19,7 @@ pub struct Roots {
 }
 
 impl Roots {
-    #[inline]
+    #[inline(always)]
     pub fn keep(&mut self, object: Value) -> Value {
         if rb_sys::SPECIAL_CONST_P(object.as_raw()) {
             return object;
@@ -28,11 +28,16 @@ impl Roots {
             *slot = object.as_raw();
             self.count += 1;
         } else {
-            self.rest.get_or_insert_with(|| Handle::new(Kept::default())).0.borrow_mut().push(object);
+            self.spill(object);
         }
         // Nothing reads the slots, so the compiler would otherwise be free to write them late or never.
         std::hint::black_box(self);
         object
+    }
+
+    #[cold]
+    fn spill(&mut self, object: Value) {
+        self.rest.get_or_insert_with(|| Handle::new(Kept::default())).0.borrow_mut().push(object);
     }
 }
 
