@@ -1,5 +1,7 @@
 //! Arrays as a call takes them: an address, lengths and strides.
 
+use std::ops::Range;
+
 use carray_jit_ir::Element;
 use carray_jit_optimiser::{Layout, Memory};
 use smallvec::SmallVec;
@@ -49,6 +51,14 @@ impl<'a> RawArray<'a> {
     /// Whether the same subscripts always name the same cell of both.
     pub fn is_twin_of(&self, other: &RawArray) -> bool {
         self.element == other.element && self.layout().is_twin_of(&other.layout())
+    }
+
+    /// Its first byte and the one after its last, counted from its address.
+    pub(crate) fn span(&self) -> Range<isize> {
+        self.lengths.iter().zip(self.strides).fold(0..self.element.bytes() as isize, |span, (&length, &stride)| {
+            let reach = stride.wrapping_mul(length.saturating_sub(1) as isize);
+            span.start.wrapping_add(reach.min(0))..span.end.wrapping_add(reach.max(0))
+        })
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! Temporary memory, whose absence is an error rather than an abort.
 
+use std::convert::Infallible;
+use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -56,22 +58,34 @@ impl Drop for Buffer {
 }
 
 /// Room for a slice, on the stack if it has at most `N` items. It costs a short call less than a `SmallVec` would.
-pub(crate) struct Scratch<T, const N: usize>([T; N], Vec<T>);
+pub(crate) struct Scratch<T, const N: usize>([MaybeUninit<T>; N], Vec<T>);
 
-impl<T: Copy + Default, const N: usize> Default for Scratch<T, N> {
-    #[inline]
+impl<T: Copy, const N: usize> Default for Scratch<T, N> {
+    #[inline(always)]
     fn default() -> Self {
-        Scratch([T::default(); N], Vec::new())
+        Scratch([MaybeUninit::uninit(); N], Vec::new())
     }
 }
 
-impl<T: Copy + Default, const N: usize> Scratch<T, N> {
-    #[inline]
-    pub fn take(&mut self, length: usize) -> &mut [T] {
-        self.0.get_mut(..length).unwrap_or_else(|| {
-            self.1.resize(length, T::default());
-            &mut self.1
-        })
+impl<T: Copy, const N: usize> Scratch<T, N> {
+    /// The slice of `item(0)`, `item(1)` and so on.
+    #[inline(always)]
+    pub fn try_fill<E>(&mut self, length: usize, mut item: impl FnMut(usize) -> Result<T, E>) -> Result<&mut [T], E> {
+        let room = self.0.get_mut(..length).unwrap_or_else(|| {
+            self.1.reserve(length);
+            &mut self.1.spare_capacity_mut()[..length]
+        });
+        for (position, place) in room.iter_mut().enumerate() {
+            place.write(item(position)?);
+        }
+        // SAFETY: every item has just been written.
+        Ok(unsafe { room.assume_init_mut() })
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, length: usize, mut item: impl FnMut(usize) -> T) -> &mut [T] {
+        let Ok(items) = self.try_fill(length, |position| Ok::<_, Infallible>(item(position)));
+        items
     }
 }
 

@@ -17,9 +17,6 @@ use smallvec::SmallVec;
 
 use crate::{Error, Host, Kernel, NoHost, Options, RawArray, Results};
 
-type Words = SmallVec<[u64; 8]>;
-type Operands<'a> = SmallVec<[RawArray<'a>; 8]>;
-
 impl Kernel {
     /// Calls the kernel. The numbers among `inputs` are its arguments, in order, and the arrays its operands.
     ///
@@ -48,12 +45,12 @@ impl Kernel {
 
     /// [`Kernel::call`], with its own options and with a host that may stop it.
     pub fn call_with(&self, inputs: &mut [Input], options: Options, host: &dyn Host) -> Result<Results, Error> {
-        let (mut arguments, mut operands) = (Words::new(), Operands::new());
+        let (mut arguments, mut operands) = (SmallVec::<[u64; 8]>::new(), SmallVec::<[RawArray; 8]>::new());
         for input in inputs.iter() {
             match &input.kind {
                 Kind::Number(number) => arguments.push(self.argument(arguments.len(), *number)?),
                 Kind::Range(_) => return Err(Error::Mismatch("a kernel built from IR takes no range".into())),
-                Kind::Array(array) => operands.push(self.operand(operands.len(), array, Memory::Private)?),
+                Kind::Array(array) => operands.push(self.operand(operands.len(), array)?),
             }
         }
         self.require_safe()?;
@@ -81,11 +78,15 @@ impl Kernel {
     }
 
     #[inline]
-    fn operand<'a>(&self, slot: usize, array: &'a input::Array, memory: Memory) -> Result<RawArray<'a>, Error> {
+    fn operand<'a>(&self, slot: usize, array: &'a input::Array) -> Result<RawArray<'a>, Error> {
         if !array.is_writable && self.uses().get(slot).is_some_and(|used| used.written) {
-            let name = &self.function().operands[slot].name;
-            return Err(Error::Mismatch(format!("the kernel writes `{name}`, which was given by a shared reference")));
+            return Err(not_writable(&self.function().operands[slot].name));
         }
-        Ok(RawArray { memory, ..array.raw() })
+        Ok(RawArray { memory: Memory::Private, ..array.raw() })
     }
+}
+
+#[cold]
+fn not_writable(name: &str) -> Error {
+    Error::Mismatch(format!("the kernel writes `{name}`, which was given by a shared reference"))
 }

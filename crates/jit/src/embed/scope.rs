@@ -120,8 +120,15 @@ impl Scope {
 pub(super) struct Resolver<'a> {
     pub scope: &'a Scope,
     /// The position in the scope of each array that is given to the entry point, and of what each question found.
-    pub given: Vec<usize>,
+    given: Vec<usize>,
     pub found: Vec<Option<usize>>,
+}
+
+impl Resolver<'_> {
+    /// A stencil is given its windows, and then its output.
+    pub fn is_window(&self, question: &Question) -> bool {
+        matches!(*question, Question::Given(position) if usize::from(position) + 1 < self.given.len())
+    }
 }
 
 impl frontend::Host for Resolver<'_> {

@@ -17,7 +17,10 @@ const SPECIALISED_VARIANTS: usize = 8;
 
 pub(super) struct Form {
     pub study: Study,
-    pub frame_words: usize,
+    /// Its [`frame_slots`].
+    pub slots: Vec<usize>,
+    /// The positions of the arguments that a plan may depend on.
+    pub planned: Vec<usize>,
     /// Of the walked operands.
     rank: usize,
     /// A list that only grows. It takes no lock, so a fork or a signal handler cannot find one held; threads that race
@@ -37,10 +40,25 @@ pub(super) struct Variant {
     next: OnceBox<Variant>,
 }
 
+/// What a call is to run.
+#[derive(Clone, Copy)]
+pub(super) struct Choice<'a> {
+    pub variant: &'a Variant,
+    /// A bound on the time that it takes.
+    pub cycles: f64,
+}
+
 impl Form {
     pub fn new(function: Arc<Function>, rank: usize) -> Form {
-        let frame_words = frame_slots(&function)[function.operands.len()];
-        Form { study: Study::new(&function), frame_words, rank, first: OnceBox::new() }
+        let (study, slots) = (Study::new(&function), frame_slots(&function));
+        let planned =
+            (0..function.arguments.len()).filter(|&position| !function.arguments[position].is_float()).collect();
+        Form { study, slots, planned, rank, first: OnceBox::new() }
+    }
+
+    #[inline]
+    pub fn frame_words(&self) -> usize {
+        self.slots[self.slots.len() - 1]
     }
 
     /// The code for a call, whose plan may be generalised on the way.

@@ -1,25 +1,24 @@
-//! A kernel, and the way of a call through it: check, copy what overlaps, lay out the frame, plan, find the code, run.
+//! A kernel: a verified function, and what has been made of it so far.
 
+mod call;
 mod compile;
 mod diagnostics;
 mod form;
 mod inspect;
+mod precedent;
 mod snapshot;
 mod walk;
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 use carray_jit_ir::{self as ir, Function, Op, Stage};
-use carray_jit_optimiser::{Memory, Plan, Use, over_cells, uses};
+use carray_jit_optimiser::{Use, over_cells, uses};
 use form::{Form, Variant};
 use once_cell::race::OnceBox;
-use snapshot::Aliasing;
-use walk::Walk;
+use precedent::Precedent;
 
-use crate::memory::Scratch;
-use crate::{Error, Host, MAX_RANK, Options, RawArray, Results, on_large_stack};
+use crate::{Error, MAX_RANK, on_large_stack};
 
 /// Where a kernel was written, for listings and the disk cache.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,6 +53,7 @@ pub struct Kernel {
     forms: Vec<OnceBox<Form>>,
     /// The variant that ran last, which one of `forms` owns.
     last: AtomicPtr<Variant>,
+    precedent: Precedent,
 }
 
 impl Kernel {
@@ -67,9 +67,19 @@ impl Kernel {
             let walked: Vec<_> = slots().filter(|&slot| function.operands[slot].walked).collect();
             let written: Vec<_> = slots().filter(|&slot| uses[slot].written).collect();
             let is_order_free = written.iter().all(|slot| walked.contains(slot)) && is_silent(&function);
-            let forms = (0..if walked.is_empty() { 1 } else { MAX_RANK }).map(|_| OnceBox::new()).collect();
-            let (is_safe, last) = Default::default();
-            Ok(Kernel { function, origin, is_listed: true, uses, walked, written, is_order_free, is_safe, forms, last })
+            Ok(Kernel {
+                forms: (0..if walked.is_empty() { 1 } else { MAX_RANK }).map(|_| OnceBox::new()).collect(),
+                precedent: Precedent::new(&function),
+                is_listed: true,
+                is_safe: AtomicBool::new(false),
+                last: AtomicPtr::default(),
+                function,
+                origin,
+                uses,
+                walked,
+                written,
+                is_order_free,
+            })
         })?
     }
 
@@ -99,55 +109,6 @@ impl Kernel {
         !self.walked.is_empty()
     }
 
-    /// Calls the kernel on raw memory. Each argument is in the low bytes of its word. A walked operand comes at its own
-    /// rank, which may be 0.
-    ///
-    /// # Safety
-    /// Throughout the call, every cell of each operand's [footprint](Kernel::footprint) has to be readable, and writable
-    /// if the kernel [writes](Kernel::uses) that operand. Only [`Memory::Shared`] operands may overlap. Whatever the
-    /// function does with addresses and foreign functions has to be sound.
-    pub unsafe fn run_raw(
-        &self,
-        arguments: &[u64],
-        operands: &[RawArray],
-        options: Options,
-        host: &dyn Host,
-    ) -> Result<Results, Error> {
-        self.check(arguments, operands)?;
-        let mut walk = Walk::default();
-        self.broadcast(&mut walk, operands)?;
-        if walk.is_empty() {
-            return Ok(Results::default());
-        }
-        let aliasing = self.aliasing(operands);
-        // SAFETY: the caller answers for the operands, and copies of them are as good.
-        let mut run = |operands: &[RawArray]| unsafe {
-            self.arrange(&mut walk, operands, aliasing == Aliasing::None);
-            self.run_checked(arguments, operands, &walk, options, host)
-        };
-        match aliasing {
-            // SAFETY: the caller answers for the operands.
-            Aliasing::NeedsCopies => unsafe { self.run_on_copies(operands, options, host, &mut run) },
-            _ => run(operands),
-        }
-    }
-
-    /// For each axis of each operand, the subscripts that a call may touch. Addresses and strides are not read.
-    pub fn footprint(&self, arguments: &[u64], operands: &[RawArray]) -> Result<Vec<Vec<Range<usize>>>, Error> {
-        self.check(arguments, operands)?;
-        let mut walk = Walk::default();
-        self.broadcast(&mut walk, operands)?;
-        self.arrange(&mut walk, operands, false);
-        let form = self.form(walk.rank())?;
-        let mut frame = vec![0; form.frame_words];
-        self.fill_frame(&mut frame, arguments, operands, &walk);
-        let mut footprints = form.study.footprint(&frame);
-        for &slot in &self.walked {
-            footprints[slot] = operands[slot].lengths.iter().map(|&length| 0..length).collect();
-        }
-        Ok(footprints)
-    }
-
     /// Refuses a function that could reach memory outside its operands.
     #[inline]
     pub(crate) fn require_safe(&self) -> Result<(), Error> {
@@ -157,72 +118,6 @@ impl Kernel {
             self.is_safe.store(true, Ordering::Relaxed);
         }
         Ok(())
-    }
-
-    #[inline]
-    unsafe fn run_checked(
-        &self,
-        arguments: &[u64],
-        operands: &[RawArray],
-        walk: &Walk,
-        options: Options,
-        host: &dyn Host,
-    ) -> Result<Results, Error> {
-        let form = self.form(walk.rank())?;
-        let (mut frame, mut memory) = (Scratch::<u64, 32>::default(), Scratch::<Memory, 32>::default());
-        let (frame, memory) = (frame.take(form.frame_words), memory.take(operands.len()));
-        self.fill_frame(frame, arguments, operands, walk);
-        memory.iter_mut().zip(operands).for_each(|(memory, operand)| *memory = operand.memory);
-        let mut plan = Plan::default();
-        let work = form.study.plan(frame, memory, options.effort, &mut plan)?;
-        let variant = form.variant(&mut plan, options, self)?;
-        if !std::ptr::eq(self.last.load(Ordering::Relaxed), variant) {
-            self.last.store(std::ptr::from_ref(variant).cast_mut(), Ordering::Release);
-        }
-        // Output and foreign code can block for any time.
-        let cycles = if self.function.effects().ordered { f64::INFINITY } else { work.cycles };
-        // SAFETY: the variant is that of this frame's plan, and the caller answers for the memory.
-        unsafe { variant.executable.run(frame, &self.function.results, cycles, options, host) }
-    }
-
-    #[inline]
-    fn check(&self, arguments: &[u64], operands: &[RawArray]) -> Result<(), Error> {
-        let Function { arguments: wanted, operands: declared, .. } = &*self.function;
-        if arguments.len() != wanted.len() {
-            return Err(Error::miscount("arguments", arguments.len(), wanted.len()));
-        }
-        if operands.len() != declared.len() {
-            return Err(Error::miscount("arrays", operands.len(), declared.len()));
-        }
-        let fits = |declared: &ir::Operand, given: &RawArray| {
-            let rank = given.lengths.len();
-            let has_rank = if declared.walked { rank <= MAX_RANK } else { rank == usize::from(declared.rank) };
-            has_rank && given.element == declared.element && given.strides.len() == rank
-        };
-        match declared.iter().zip(operands).find(|(declared, given)| !fits(declared, given)) {
-            Some((declared, given)) => Err(misfit(declared, given)),
-            None => Ok(()),
-        }
-    }
-
-    /// Lays the call out as [`ir::abi::frame_slots`] says.
-    #[inline]
-    fn fill_frame(&self, frame: &mut [u64], arguments: &[u64], operands: &[RawArray], walk: &Walk) {
-        let (scalars, mut rest) = frame.split_at_mut(arguments.len());
-        scalars.iter_mut().zip(arguments).for_each(|(word, &argument)| *word = argument);
-        for (declared, operand) in self.function.operands.iter().zip(operands) {
-            let rank = if declared.walked { walk.rank() } else { operand.lengths.len() };
-            let words;
-            (words, rest) = rest.split_at_mut(1 + 2 * rank);
-            words[0] = operand.address as u64;
-            for axis in 0..rank {
-                let (length, stride) = match declared.walked {
-                    true => walk.step(axis, operand),
-                    false => (operand.lengths[axis], operand.strides[axis]),
-                };
-                (words[1 + axis], words[1 + rank + axis]) = (length as u64, stride as u64);
-            }
-        }
     }
 
     /// The form whose walked operands have this rank.
@@ -262,19 +157,4 @@ fn is_silent(function: &Function) -> bool {
         is_silent &= !matches!(inst.op, Op::Local(_)) && (is_access || !(effects.reads || effects.writes));
     });
     is_silent
-}
-
-#[cold]
-fn misfit(declared: &ir::Operand, given: &RawArray) -> Error {
-    let (name, rank) = (&declared.name, given.lengths.len());
-    if rank > MAX_RANK {
-        return Error::refused(format!("`{name}` has {rank} axes, and a kernel takes at most {MAX_RANK}"));
-    }
-    Error::Mismatch(if given.element != declared.element {
-        format!("`{name}` is declared as {}, and was given as {}", declared.element.name(), given.element.name())
-    } else if given.strides.len() != rank {
-        format!("`{name}` was given with {rank} lengths and {} strides", given.strides.len())
-    } else {
-        format!("`{name}` is declared with rank {}, and was given with rank {rank}", declared.rank)
-    })
 }

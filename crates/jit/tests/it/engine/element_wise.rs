@@ -129,3 +129,26 @@ fn a_footprint_needs_no_memory() {
     let footprint = shift().footprint(&[100], &[array, array]).unwrap();
     assert_eq!(footprint.concat(), [1..100, 0..99]);
 }
+
+#[test]
+fn a_call_like_the_last_still_sees_its_own_addresses_arguments_and_overlap() {
+    let (sum, shift) = (weighted_sum(), shift());
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..200 {
+        let before: Vec<i64> = (0..900).map(|_| random.i64(-99..99)).collect();
+        let views = [(); 3].map(|()| View::new([0, 1, 299, 300, 600][random.usize(..5)], &[300], &[1]));
+        let (mut cells, mut expected) = (before.clone(), before.clone());
+        let [out, x, y] = views.each_ref().map(|view| view.first);
+        (0..300).for_each(|at| expected[out + at] = 3 * before[x + at] + before[y + at]);
+        run_on(&sum, &mut cells, &views, Options::current()).unwrap();
+        assert_eq!(cells, expected);
+
+        let (stop, start) = ([300, 300, 300, 250, 301][random.usize(..5)], cells.as_mut_ptr());
+        let arrays = [out, x].map(|first| RawArray::new(start.wrapping_add(first).cast(), Element::I64, &[300], &[8]));
+        // SAFETY: both operands lie within `cells`.
+        let outcome = unsafe { shift.run_raw(&[stop as u64], &arrays, Options::current(), &NoHost) };
+        (1..stop.min(300)).for_each(|at| expected[out + at] = expected[x + at - 1]);
+        assert_eq!(outcome.is_ok(), stop <= 300);
+        assert_eq!(cells, expected);
+    }
+}
