@@ -43,7 +43,8 @@ pub enum Question {
     ConstantIn { module: Option<Ref>, name: Name },
     /// The method that a call would reach, private ones included: `Method`, `Native` or `Undefined`.
     Method { object: Ref, name: Name },
-    /// What a [`Native::Getter`] gives; also `begin` and `end` of a `Range`, and `size` of a `Table`.
+    /// What a [`Native::Getter`] gives; also `class` of an object, `begin` and `end` of a `Range`, `size` of a
+    /// `Table`, and `name` and `super_method` of a method.
     Member { object: Ref, name: Name },
     /// An entry of a `Hash`. A missing one is `Undefined`, or `Opaque` if the Hash has a default value or block.
     Entry { hash: Ref, key: Key },

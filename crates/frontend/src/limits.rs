@@ -16,6 +16,8 @@ pub const REENTRIES: usize = 8;
 pub const EXPRESSIONS: usize = 400_000;
 /// The members of a captured Ruby Array that is not a table of numbers.
 pub const LIST_MEMBERS: usize = 4_096;
+/// The members of a local Ruby Array whose length differs from cell to cell, or changes.
+pub const VARYING_MEMBERS: i64 = 16_384;
 /// The axes of an array.
 pub const RANK: usize = 16;
 /// The bytes of one local array in a function.

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use carray_jit_ir::{Binary, Element, Fault, FaultClass, Piece, Reading, Value};
+use num_traits::ToPrimitive;
 
+use super::exact::Known;
 use super::number::{Number, NumberKind, Origin, Reach, kind_of, promoted};
 use super::value::{Exact, Undecided, Val};
 use super::{Flow, Lower};
@@ -66,6 +68,16 @@ impl Lower<'_, '_> {
         if let Some(exact) = self.exact_operation(op, &left, &right)? {
             return Ok(exact);
         }
+        let is_word = |known: Known| {
+            op == Operator::Modulo && !known.is_rational && known.ratio.numer().to_u128() == Some(1 << 64)
+        };
+        if matches!(&left, Val::Number(number) if number.kind() == NumberKind::Integer)
+            && self.known(&right).is_some_and(is_word)
+        {
+            return self
+                .number(left)
+                .map(|number| Number::new(Element::U64, number.re).missing_where(number.missing).into());
+        }
         let right = if op == Operator::Power { self.decided(right)? } else { right };
         let [left, right] = self.operands(left, right, op == Operator::Power)?;
         match (left.kind(), right.kind(), op.bitwise()) {
@@ -78,6 +90,9 @@ impl Lower<'_, '_> {
             }
             _ => {}
         }
+        let needs_integers = op.is_shift() || op.bitwise().is_some();
+        let [left, right] = [left, right]
+            .map(|it| if needs_integers { self.as_integer(it, "the operand of a bit operator") } else { it });
         let adds_complex = op == Operator::Add && [left, right].iter().any(|it| is_inexact(it) && it.im.is_some());
         if adds_complex && left.element == right.element {
             return self.plain_arithmetic(op, Number { whole: None, ..left }, Number { whole: None, ..right });
@@ -192,6 +207,8 @@ impl Lower<'_, '_> {
         };
         let (a, b) = (self.at_width(left, element), self.at_width(right, element));
         if kind_of(element) == NumberKind::Complex {
+            // Ruby's Integer hands a product to the Complex, which scales each part.
+            let (a, b) = if op == Operator::Multiply && left.kind() == NumberKind::Integer { (b, a) } else { (a, b) };
             return Ok(Number::from_parts(element, &self.complex_operation(op, a, b)?).missing_where(missing).into());
         }
         let value = match op {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::arithmetic::Operator;
 use super::calls::Arguments;
 use super::number::{Number, Origin};
 use super::paths::Condition;
@@ -12,6 +13,11 @@ impl Lower<'_, '_> {
     /// Calls a method of an array or a list.
     pub fn array_method(&mut self, receiver: Val, name: &str, arguments: Arguments) -> Flow<Val> {
         if let (Some(value), None) = (self.shape_method(&receiver, name, &arguments.positional)?, &arguments.block) {
+            return self.without_keywords(&arguments).map(|()| value);
+        }
+        if receiver.is_ruby_array()
+            && let Some(value) = self.list_method(&receiver, name, &arguments)?
+        {
             return self.without_keywords(&arguments).map(|()| value);
         }
         match &receiver {
@@ -27,12 +33,21 @@ impl Lower<'_, '_> {
 
     fn shape_method(&mut self, receiver: &Val, name: &str, arguments: &[Val]) -> Flow<Option<Val>> {
         let has_shape = match receiver {
-            Val::Array(array) => matches!(array.storage, Storage::Shared { .. } | Storage::Local { .. }),
+            Val::Array(array) => {
+                matches!(array.storage, Storage::Shared { .. } | Storage::Local { .. } | Storage::View { .. })
+            }
             _ => false,
         };
         let is_line = !has_shape || matches!(receiver, Val::Array(array) if array.rank == 1);
         Ok(Some(match (name, arguments, receiver) {
+            ("[]", _, Val::Array(array))
+                if has_shape && arguments.iter().any(|it| matches!(it, Val::Range(_) | Val::Nil)) =>
+            {
+                self.view(array, arguments.to_vec())?
+            }
             ("[]", [Val::Range(_)], _) => return Ok(None),
+            ("[]", [_, _], _) if receiver.is_ruby_array() => return Ok(None),
+            ("first" | "last", [], Val::Array(array)) if array.count().is_some() => return Ok(None),
             ("[]" | "at", _, _) => {
                 let values = arguments.iter().map(|value| self.decided(value.clone())).collect::<Flow<_>>()?;
                 self.subscripts(values).and_then(|subscripts| self.member(receiver, &subscripts))?
@@ -64,7 +79,11 @@ impl Lower<'_, '_> {
         match (receiver, subscripts) {
             (Val::Array(array), _) => self.load(array, subscripts),
             (Val::List(list), [subscript]) => self.list_member(list, *subscript),
-            _ => self.refuse("a Ruby Array takes one subscript at a time; write `list[i][j]`"),
+            (Val::Choice(_) | Val::Optional(..), _) => {
+                self.each_option(receiver.clone(), &mut |this, option| this.member(&option, subscripts))
+            }
+            (Val::List(_), _) => self.refuse("a Ruby Array takes one subscript at a time; write `list[i][j]`"),
+            _ => self.not_a(receiver, "array"),
         }
     }
 
@@ -73,8 +92,15 @@ impl Lower<'_, '_> {
         if matches!(array.storage, Storage::Pointer { .. } | Storage::Window { .. }) {
             return self.refuse(format!("`{}` has no length that a kernel can ask for", array.name));
         }
+        if let Storage::View { whole, axes } = &array.storage {
+            return self.view_length(whole, axes, axis);
+        }
         if array.rank == 0 {
             return Ok(self.fixed(1));
+        }
+        if let Some(count) = array.count().filter(|_| array.row.len() + axis == 0) {
+            self.touch(super::walks::Touch::Cells(array.values()[0]), false);
+            return self.number(self.locals.get(count).clone().kept());
         }
         let cells = self.cell_arrays(array, false, false)[0];
         Ok(Number::integer(self.b.dim(cells, array.row.len() + axis)).written(Origin::CAPTURE))
@@ -85,7 +111,7 @@ impl Lower<'_, '_> {
         let mut size = self.length(array, 0)?;
         for axis in 1..if array.is_ruby() { 1 } else { array.rank } {
             let length = self.length(array, axis)?;
-            size.re = self.b.mul(size.re, length.re);
+            size = self.arithmetic(Operator::Multiply, size.into(), length.into()).and_then(|it| self.number(it))?;
         }
         Ok(size)
     }
@@ -100,11 +126,7 @@ impl Lower<'_, '_> {
             }
             Val::Range(_) | Val::Sequence(_) => {
                 let whole = self.sequence_of(value.clone()).and_then(|sequence| self.collect(&sequence))?;
-                if matches!(whole, Val::Sequence(_)) {
-                    self.not_a(&whole, "list of a known length")
-                } else {
-                    self.members(&whole)
-                }
+                self.members(&whole)
             }
             other => self.not_a(other, "list"),
         }
@@ -135,21 +157,18 @@ impl Lower<'_, '_> {
 
     /// The values that `count` targets get of one. Unless it is `strict`, a value that is no list goes to the first.
     pub fn spread(&mut self, value: Val, count: usize, strict: bool) -> Flow<Vec<Val>> {
-        match &value {
+        let value = self.present(value);
+        let items = match &value {
             Val::Array(array) if array.is_ruby() => {
-                (0..count).map(|position| self.member_at(array, position)).collect()
+                return (0..count).map(|position| self.member_at(array, position)).collect();
             }
-            Val::List(list) if strict && list.items.len() != count => {
-                self.refuse(format!("there are {count} targets and {} values; make them agree", list.items.len()))
-            }
-            Val::List(_) | Val::Sequence(_) => {
-                self.members(&value).and_then(|items| match items.len() == count || !strict {
-                    true => Ok(items),
-                    false => self.spread(Val::tuple(items), count, strict),
-                })
-            }
-            _ if strict => self.not_a(&value, "value for each target"),
-            _ => Ok(vec![value]),
+            _ if value.is_ruby_array() => self.members(&value)?,
+            _ if strict => return self.not_a(&value, "value for each target"),
+            _ => vec![value],
+        };
+        if strict && items.len() < count {
+            return self.refuse(format!("there are {count} targets and {} values", items.len()));
         }
+        Ok(items)
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::calls::Arguments;
 use super::context::Slot;
-use super::number::Number;
+use super::number::{Number, Origin};
 use super::value::{Array, Val};
 use super::walks::Touch;
 use super::{Flow, Lower, Want};
@@ -24,6 +24,10 @@ enum PlaceKind {
     Cell(Rc<Array>, Vec<Number>),
     /// A member of a list that has to be made again, in memory.
     Member(Val),
+    /// A cell of one of several arrays.
+    Chosen(Val, Vec<Number>),
+    /// What an object's own reader and writer of this name reach, with these arguments.
+    Sent((Ref, Answer), Name, Vec<Val>),
     Several(Vec<Place>),
 }
 
@@ -31,7 +35,19 @@ impl Lower<'_, '_> {
     pub fn assign(&mut self, target: &Target, value: &Node, want: Want) -> Flow<Val> {
         let place = self.place(target)?;
         let value = match (&place.kind, &value.kind) {
-            (PlaceKind::Several(_), Kind::List(members)) => Val::tuple(self.values(members, Self::decided)?),
+            (PlaceKind::Several(places), Kind::List(members)) => match self.values(members, Self::decided)? {
+                values if values.len() == places.len() => Val::tuple(values),
+                values => {
+                    return self.refuse(format!("there are {} targets and {} values", places.len(), values.len()));
+                }
+            },
+            (_, Kind::If { then: None, .. } | Kind::If { otherwise: None, .. }) => match self.value(value)? {
+                Val::Number(Number { nil: Some(_), .. }) => {
+                    return self
+                        .refuse("a conditional with no `else` has no value for the cells that skip it; add an `else`");
+                }
+                value => value,
+            },
             _ => self.eval(value, Want::Value)?,
         };
         self.put_and_give(&place, value, want)
@@ -44,6 +60,18 @@ impl Lower<'_, '_> {
     }
 
     pub fn update(&mut self, target: &Target, update: &Update, value: &Node, want: Want) -> Flow<Val> {
+        // A memo that has been filled is only read.
+        if let (Update::Or, TargetKind::Variable(variable @ Variable::Instance(_))) = (update, &target.kind)
+            && self.slot_of(variable).is_none()
+        {
+            let (found, answer) = self.outer_variable(variable)?;
+            let is_set =
+                !matches!(answer, Answer::Nil | Answer::Boolean(_)) && !self.world.facts.variables.contains_key(&found);
+            if is_set {
+                self.work += 1;
+                return self.found(found);
+            }
+        }
         let place = self.place(target)?;
         let old = self.at(place.span, |this| this.fetch(&place))?;
         let Update::Operator(name) = update else {
@@ -110,21 +138,27 @@ impl Lower<'_, '_> {
     }
 
     fn attribute_place(&mut self, receiver: &Node, name: &Name) -> Flow<PlaceKind> {
-        if let Val::Found(object, _) = self.value(receiver)?
-            && self.world.ask(Question::Method { object, name: name.between("", "=") }).1
-                == Answer::Native(Native::Writer)
-            && matches!(self.entry, Entry::For { .. } | Entry::Init { .. })
-        {
+        let (object, answer) = match self.value(receiver)? {
+            Val::Found(object, answer) => (object, answer),
+            other => return self.no_method(&other, name.between("", "=").as_str()),
+        };
+        let writer = self.world.ask(Question::Method { object, name: name.between("", "=") }).1;
+        if writer == Answer::Native(Native::Writer) && matches!(self.entry, Entry::For { .. } | Entry::Init { .. }) {
             let place = self.world.variable(Question::InstanceVariable { object, name: name.between("@", "") }).0;
             return self.outer_place(place);
         }
-        self.refuse(format!("`{name}=` can only be an `attr_writer`, in `jit_for` or `jit_init`; assign to a local"))
+        Ok(PlaceKind::Sent((object, answer), name.clone(), Vec::new()))
     }
 
     fn cell_place(&mut self, receiver: &Node, subscripts: &[Node]) -> Flow<PlaceKind> {
         let receiver = self.eval(receiver, Want::Value)?;
         let subscripts = self.values(subscripts, Self::decided)?;
+        self.member_place(receiver, subscripts)
+    }
+
+    fn member_place(&mut self, receiver: Val, subscripts: Vec<Val>) -> Flow<PlaceKind> {
         match receiver {
+            Val::Choice(_) | Val::Optional(..) => self.subscripts(subscripts).map(|it| PlaceKind::Chosen(receiver, it)),
             Val::Array(array) if subscripts.is_empty() && array.rank > 0 && self.entry.is_elementwise() => {
                 self.refuse(format!("every name here is a cell; write `{} = ...`", array.name))
             }
@@ -134,7 +168,10 @@ impl Lower<'_, '_> {
                 Ok(PlaceKind::Member(list.items.first().cloned().unwrap_or(Val::Nil)))
             }
             Val::Found(_, Answer::Hash) => self.refuse("a captured Hash cannot be written; use an array"),
-            other => self.not_a(&other, "array to assign to"),
+            Val::Found(object, answer @ Answer::Object) => {
+                Ok(PlaceKind::Sent((object, answer), "[]".into(), subscripts))
+            }
+            other => self.not_a(&other, "CArray or a local Array"),
         }
     }
 
@@ -143,6 +180,10 @@ impl Lower<'_, '_> {
             PlaceKind::Local(slot) => self.local(*slot).and_then(|value| self.decided(value)),
             PlaceKind::Variable(variable) => self.found(*variable),
             PlaceKind::Cell(array, subscripts) => self.load(array, subscripts),
+            PlaceKind::Chosen(choice, subscripts) => self.member(choice, subscripts),
+            PlaceKind::Sent(object, name, keys) => {
+                self.object_method(*object, name, Arguments::of(keys.clone()), Want::Value)
+            }
             PlaceKind::Member(sample) => Ok(sample.clone()),
             PlaceKind::Several(_) => self.refuse("several targets cannot take an operator"),
         }
@@ -163,6 +204,17 @@ impl Lower<'_, '_> {
             }
             PlaceKind::Cell(array, subscripts) => this.store(array, subscripts, value),
             PlaceKind::Member(_) => Ok(()),
+            PlaceKind::Sent(object, name, keys) => {
+                let arguments = Arguments::of([&keys[..], &[value]].concat());
+                this.object_method(*object, &name.between("", "="), arguments, Want::Nothing).map(drop)
+            }
+            PlaceKind::Chosen(choice, subscripts) => {
+                let mut store = |this: &mut Self, array| {
+                    let kind = this.member_place(array, subscripts.iter().map(|&it| it.into()).collect())?;
+                    this.put(&Place { kind, span: place.span }, value.clone()).map(|()| Val::Nil)
+                };
+                this.each_option(choice.clone(), &mut store).map(drop)
+            }
             PlaceKind::Several(places) => {
                 let values = this.spread(value, places.len(), true)?;
                 places.iter().zip(values).try_for_each(|(place, value)| this.put(place, value))
@@ -182,7 +234,10 @@ impl Lower<'_, '_> {
     /// Gives a value the name of the local that it goes to.
     pub fn named(&mut self, value: Val, name: &str) -> Flow<Val> {
         match value {
-            Val::Number(number) => self.name_number(&number, name),
+            Val::Number(number) => {
+                self.name_number(&number, name);
+                return Ok(number.written(Origin { untested: false, ..number.origin }).into());
+            }
             Val::Array(mut array) if array.name.is_empty() => {
                 array.values().into_iter().for_each(|cells| self.b.set_name(cells, name));
                 Rc::make_mut(&mut array).name = name.into();

@@ -36,6 +36,15 @@ impl Lower<'_, '_> {
             ("lambda" | "proc", [], Some(block)) => Ok(block.clone()),
             ("block_given?", [], None) => Ok(self.truth(self.context.frame.block.is_some())),
             ("Complex", ..) => self.plain(arguments).and_then(|values| self.complex(false, values)),
+            ("Rational", [top, bottom], None) if self.known(top).and(self.known(bottom)).is_some() => {
+                let one = self.exact(
+                    num_rational::BigRational::from_integer(1.into()),
+                    true,
+                    super::number::Origin::LITERAL,
+                )?;
+                let top = self.arithmetic(super::arithmetic::Operator::Multiply, top.clone(), one)?;
+                self.arithmetic(super::arithmetic::Operator::Divide, top, bottom.clone())
+            }
             ("Float", [number], None) => self.double(number.clone()).map(Val::from),
             ("Integer", [number], None) => self.number_method(number.clone(), "to_i", Arguments::default()),
             _ => self.own_method(call, arguments, want),
@@ -44,6 +53,9 @@ impl Lower<'_, '_> {
 
     /// A method that `self` has in Ruby comes before an intrinsic of its name.
     fn own_method(&mut self, call: &Call, arguments: Arguments, want: Want) -> Flow<Val> {
+        if let Some(number) = self.context.frame.number.clone() {
+            return self.send(number, &call.name, arguments, want);
+        }
         let (receiver, name) = (self.receiver(), call.name.as_str());
         let method = self.world.ask(Question::Method { object: receiver.0, name: call.name.clone() }).1;
         let is_own = matches!(method, Answer::Method(_) | Answer::Native(Native::Reader | Native::Getter));
@@ -67,14 +79,14 @@ impl Lower<'_, '_> {
 
     fn intrinsic(&mut self, name: &str, argument: &Val, want: Want) -> Flow<Val> {
         let storage = if let Val::Array(array) = argument { Some((&array.storage, array.rank)) } else { None };
-        let Some((&Storage::Local { cells, mask, element }, 1)) = storage else {
+        let Some((&Storage::Local { cells, mask, element, .. }, 1)) = storage else {
             return self.refuse(format!(
                 "`{name}(w)` takes a local array of one axis, such as `w = CArray.double(9)`; write `w.{name}`"
             ));
         };
         if mask.is_some() {
             return self.refuse(format!(
-                "`{name}(w)` cannot be used in a masked kernel, where any cell of `w` may be missing"
+                "`{name}(w)` cannot take an array whose cells may be missing, as in this masked kernel"
             ));
         }
         if element == Element::Bool || (kind_of(element) == NumberKind::Complex && name != "sum") {

@@ -101,11 +101,15 @@ impl Lower<'_, '_> {
             "log2" | "cbrt" | "atan2" | "hypot" | "erf" | "erfc" | "gamma" => "; call it on `Math`",
             "rand" | "srand" => "; capture a `CArray::Rng` and call its `random`",
             "puts" | "print" | "p" | "pp" => "; write `printf`",
-            "<<" | "push" | "append" => "; make the Array at its full length with `Array.new(n, 0.0)`",
             _ => "",
         };
-        let what = self.describe(receiver);
-        self.refuse(format!("`{name}` of {what} is not in the kernel language{advice}"))
+        let what = match *receiver {
+            Val::Found(found, Answer::Object) if self.world.name(found) == "self" => format!("`{name}`"),
+            Val::Found(found, Answer::Object) => format!("`{}.{name}`", self.world.name(found)),
+            Val::Module(module) => format!("`{module:?}.{name}`"),
+            _ => format!("`{name}` of {}", self.describe(receiver)),
+        };
+        self.refuse(format!("{what} is not in the kernel language{advice}"))
     }
 
     pub fn send(&mut self, receiver: Val, name: &Name, arguments: Arguments, want: Want) -> Flow<Val> {
@@ -117,12 +121,20 @@ impl Lower<'_, '_> {
             Val::Number(_) | Val::Exact(_) | Val::Undecided(_) => self.number_method(receiver, text, arguments),
             Val::Array(_) | Val::List(_) => self.array_method(receiver, text, arguments),
             Val::Range(_) | Val::Sequence(_) => self.enumerable(receiver, text, arguments),
-            Val::Closure(_) | Val::Found(_, Answer::Proc(_)) if matches!(text, "call" | "[]" | "yield") => {
+            Val::Closure(_) | Val::Found(_, Answer::Proc(_) | Answer::Method(_) | Answer::Native(Native::Math))
+                if matches!(text, "call" | "[]" | "yield") =>
+            {
                 self.work += 1;
-                self.call_block(&receiver, arguments, if want == Want::Value { want } else { Want::Nothing })
+                self.call_block(&receiver, arguments, want.of_helper())
             }
             Val::Itself | Val::Found(_, Answer::Function(_)) if matches!(text, "call" | "[]") => {
                 self.plain(arguments).and_then(|values| self.call_function(&receiver, values, want))
+            }
+            Val::Choice(_) | Val::Optional(..) => {
+                self.each_option(receiver, &mut |this, option| this.send(option, name, arguments.clone(), want))
+            }
+            Val::String(ref word) if text == "ord" && word.as_str().chars().count() == 1 => {
+                Ok(self.fixed(word.as_str().chars().map(|only| i64::from(u32::from(only))).sum()).into())
             }
             Val::Module(module) => self.module_method(module, text, arguments),
             Val::Found(generator, Answer::Generator) => {
@@ -184,7 +196,7 @@ impl Lower<'_, '_> {
         let (method, answer) = self.world.ask(Question::Method { object, name: name.clone() });
         let is_bare = arguments.positional.is_empty() && arguments.keywords.is_empty();
         match answer {
-            Answer::Method(_) => self.call_method(method, receiver, arguments, want),
+            Answer::Method(_) => self.call_method(method, (receiver, None), arguments, want),
             Answer::Native(Native::Math) => self.module_method(Module::Math, name.as_str(), arguments),
             Answer::Native(Native::Reader) if is_bare => {
                 let found = self.world.variable(Question::InstanceVariable { object, name: name.between("@", "") }).0;
@@ -194,6 +206,20 @@ impl Lower<'_, '_> {
                 }
             }
             Answer::Native(Native::Getter) if is_bare => self.asked(Question::Member { object, name: name.clone() }),
+            Answer::Native(Native::Other) if is_bare && name.as_str() == "class" => {
+                self.asked(Question::Member { object, name: name.clone() })
+            }
+            Answer::Native(_)
+                if name.as_str() == "sqrt"
+                    && self.world.name(object) == "Integer"
+                    && arguments.positional.len() == 1 =>
+            {
+                self.plain(arguments).and_then(|mut values| self.integer_root(values.remove(0)))
+            }
+            Answer::Native(_) if name.as_str() == "method" => match &arguments.positional[..] {
+                [Val::Symbol(name)] => self.asked(Question::Method { object, name: name.clone() }),
+                _ => self.refuse("`method` takes a Symbol that is written out"),
+            },
             Answer::Undefined => self.refuse(format!("`{name}` is not defined")),
             _ => self.no_method(&Val::Found(object, receiver.1), name.as_str()),
         }
@@ -203,6 +229,11 @@ impl Lower<'_, '_> {
         let (Some(key), "[]" | "fetch" | "key?" | "has_key?" | "include?") = (arguments.first(), name) else {
             return self.no_method(&Val::Found(hash, Answer::Hash), name);
         };
+        if matches!(key, Val::Choice(_)) {
+            return self.each_option(key.clone(), &mut |this, key| {
+                this.hash_method(hash, name, [&[key], &arguments[1..]].concat())
+            });
+        }
         let integer = self.known(key).filter(|it| !it.is_rational).and_then(|it| it.ratio.numer().try_into().ok());
         let Some(key) = key_of(key).or(integer.map(Key::Integer)) else {
             return self.refuse(

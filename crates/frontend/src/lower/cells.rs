@@ -62,7 +62,7 @@ impl Lower<'_, '_> {
             }
             Storage::Local { cells, .. } => vec![cells],
             Storage::Listed { ref cells, .. } => cells.clone(),
-            Storage::Pointer { .. } => Vec::new(),
+            Storage::Pointer { .. } | Storage::View { .. } => Vec::new(),
         }
     }
 
@@ -121,9 +121,14 @@ impl Lower<'_, '_> {
         let (axis, reach) = (cell.subscripts.len(), subscript.origin.reach);
         let literal = self.b.integer(subscript.re).filter(|_| subscript.origin.literal);
         let mut position = subscript.re;
+        let count =
+            array.count().filter(|_| axis == 0).map(|count| self.number(self.locals.get(count).clone())).transpose()?;
         if let Some(negative @ ..0) = literal {
-            let length = self.b.dim(cell.arrays[0], axis);
+            let length = count.map_or_else(|| self.b.dim(cell.arrays[0], axis), |count| count.re);
             position = self.b.with_int(Binary::Add, length, negative);
+        }
+        if let Some(count) = count {
+            self.check_place(Number { re: position, ..subscript }, count);
         }
         if reach != Reach::Computed && !self.is_guarded() {
             match array.storage {
@@ -161,6 +166,9 @@ impl Lower<'_, '_> {
     pub fn load(&mut self, array: &Array, subscripts: &[Number]) -> Flow<Val> {
         match array.storage {
             Storage::Window { .. } => return self.load_window(array, subscripts),
+            Storage::View { ref whole, ref axes } => {
+                return self.whole_subscripts(array, axes, subscripts).and_then(|it| self.load(whole, &it));
+            }
             Storage::Pointer { .. } => return self.load_pointer(array, subscripts),
             _ if array.is_ruby() && subscripts.len() == 1 && array.row.len() + 1 < array.rank => {
                 return Ok(Val::Array(Array { row: [&array.row, subscripts].concat(), ..array.clone() }.into()));
@@ -199,6 +207,9 @@ impl Lower<'_, '_> {
 
     pub fn store(&mut self, array: &Array, subscripts: &[Number], value: Val) -> Flow<()> {
         let element = match array.storage {
+            Storage::View { ref whole, ref axes } => {
+                return self.whole_subscripts(array, axes, subscripts).and_then(|it| self.store(whole, &it, value));
+            }
             Storage::Pointer { .. } => return self.store_pointer(array, subscripts, value),
             Storage::Listed { .. } => return self.store_member(array, subscripts, value),
             Storage::Table { .. } => {
@@ -217,12 +228,20 @@ impl Lower<'_, '_> {
         };
         self.is_useful |= matches!(array.storage, Storage::Shared { .. });
         let number = if matches!(value, Val::Undef) { None } else { Some(self.for_cell(value, element, true)?) };
-        let cell = self.cell(array, subscripts, true)?;
+        let mut cell = self.cell(array, subscripts, true)?;
         let control = self.control_mask();
         let missing = match number {
             Some(number) => self.either(number.missing, control).unwrap_or(self.b.boolean(false)),
             None => self.b.boolean(true),
         };
+        let is_present = self.b.integer(missing) == Some(0);
+        match array.storage {
+            Storage::Local { birth, .. } if !is_present => self.world.stale |= self.world.facts.holed.insert(birth),
+            Storage::Shared { id: ArrayId::Result, .. } if is_present && self.setting.starts_zeroed() => {
+                cell.mask = None
+            }
+            _ => {}
+        }
         let data = number.map(|number| (cell.arrays[0], number.parts()));
         self.write(&cell, data.into_iter().chain(cell.mask.map(|mask| (mask, Values::from_slice(&[missing])))));
         Ok(())

@@ -109,6 +109,17 @@ impl Lower<'_, '_> {
                 number.missing.unwrap_or(self.b.boolean(false))
             }
             (Val::Nil, other) | (other, Val::Nil) => self.is_nil(other),
+            (Val::Optional(nil, value), other) | (other, Val::Optional(nil, value)) => {
+                let same = self.branch((*nil).into(), |this, nil| {
+                    this.equal(if nil { Val::Nil } else { (**value).clone() }, other.clone()).map(Val::from)
+                })?;
+                return self.truthiness(&same);
+            }
+            (choice @ Val::Choice(_), other) | (other, choice @ Val::Choice(_)) => {
+                let same =
+                    self.each_option(choice.clone(), &mut |this, it| this.equal(it, other.clone()).map(Val::from))?;
+                return self.truthiness(&same);
+            }
             (Val::List(a), Val::List(b)) => {
                 let mut all = Condition::from(self.b.boolean(a.items.len() == b.items.len()));
                 for (a, b) in a.items.iter().zip(&b.items) {
@@ -224,6 +235,7 @@ impl Lower<'_, '_> {
         let value = match best {
             Val::Nil => candidate.clone(),
             Val::Number(best) => self.chosen(won.holds, candidate, &Number { nil: None, ..*best }.into()),
+            Val::Optional(_, best) => self.chosen(won.holds, candidate, best),
             _ => self.chosen(won.holds, candidate, best),
         };
         self.also_missing(value, won.missing)

@@ -53,7 +53,7 @@ impl Lower<'_, '_> {
 
     pub fn is_nil(&mut self, value: &Val) -> carray_jit_ir::Value {
         match value {
-            Val::Number(Number { nil: Some(nil), .. }) => *nil,
+            Val::Number(Number { nil: Some(nil), .. }) | Val::Optional(nil, _) => *nil,
             Val::Array(array) => match **array {
                 Array { storage: Storage::Pointer { address, .. }, .. } => self.b.is_zero(address),
                 _ => self.b.boolean(false),
@@ -75,19 +75,13 @@ impl Lower<'_, '_> {
         want: Want,
     ) -> Flow<Val> {
         let truth = self.condition(condition)?;
-        let certain = self.b.constant(truth.holds).is_some();
-        self.decide(truth, |this, holds| this.arm(if holds { then } else { otherwise }.as_deref(), certain, want))
+        self.decide(truth, |this, holds| this.arm(if holds { then } else { otherwise }.as_deref(), want))
     }
 
-    /// An arm that may not have been written. It is `certain` if no cell takes another.
-    fn arm(&mut self, arm: Option<&Node>, certain: bool, want: Want) -> Flow<Val> {
-        match arm {
-            Some(arm) => self.eval(arm, want).and_then(|value| self.at(arm.span, |this| this.decided(value))),
-            None if certain || want != Want::Value => Ok(Val::Nil),
-            None => {
-                Ok(Val::broken("a conditional with no `else` has no value for the cells that skip it; add an `else`"))
-            }
-        }
+    /// An arm that may not have been written.
+    fn arm(&mut self, arm: Option<&Node>, want: Want) -> Flow<Val> {
+        let Some(arm) = arm else { return Ok(Val::Nil) };
+        self.eval(arm, want).and_then(|value| self.at(arm.span, |this| this.decided(value)))
     }
 
     pub fn case(&mut self, subject: Option<&Node>, arms: &[When], otherwise: Option<&Node>, want: Want) -> Flow<Val> {
@@ -95,18 +89,11 @@ impl Lower<'_, '_> {
         if arms.len() + self.depth > crate::limits::NESTING {
             return self.refuse(format!("a `case` has at most {} arms", crate::limits::NESTING));
         }
-        self.first_match(subject.as_ref(), arms, otherwise, true, want)
+        self.first_match(subject.as_ref(), arms, otherwise, want)
     }
 
-    fn first_match(
-        &mut self,
-        subject: Option<&Val>,
-        arms: &[When],
-        last: Option<&Node>,
-        certain: bool,
-        want: Want,
-    ) -> Flow<Val> {
-        let Some((arm, rest)) = arms.split_first() else { return self.arm(last, certain, want) };
+    fn first_match(&mut self, subject: Option<&Val>, arms: &[When], last: Option<&Node>, want: Want) -> Flow<Val> {
+        let Some((arm, rest)) = arms.split_first() else { return self.arm(last, want) };
         let mut matched = Condition::from(self.b.boolean(false));
         for pattern in &arm.patterns {
             let either = self.branch(matched, |this, holds| match (holds, subject) {
@@ -119,14 +106,9 @@ impl Lower<'_, '_> {
             })?;
             matched = self.truthiness(&either)?;
         }
-        let certain = certain && self.b.constant(matched.holds).is_some();
         self.depth += 1;
         let value = self.decide(matched, |this, holds| {
-            if holds {
-                this.arm(Some(&arm.body), certain, want)
-            } else {
-                this.first_match(subject, rest, last, certain, want)
-            }
+            if holds { this.arm(Some(&arm.body), want) } else { this.first_match(subject, rest, last, want) }
         });
         self.depth -= 1;
         value
@@ -156,6 +138,7 @@ impl Lower<'_, '_> {
             Val::Number(number) if holds => {
                 Number { nil: None, origin: Origin { untested: false, ..number.origin }, ..*number }.into()
             }
+            Val::Optional(_, value) if holds => (**value).clone(),
             _ if holds => value.clone(),
             _ => Val::Nil,
         }

@@ -32,6 +32,8 @@ pub struct Frame {
     pub scope: Ref,
     /// The receiver of a method. A Proc's is asked for.
     pub receiver: Option<(Ref, Answer)>,
+    /// The `self` of a method of numbers, for which `receiver` is only a sample.
+    pub number: Option<Val>,
     /// The block given to a method.
     pub block: Option<Val>,
 }

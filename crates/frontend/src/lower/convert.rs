@@ -70,6 +70,9 @@ impl Lower<'_, '_> {
     pub fn decided(&mut self, value: Val) -> Flow<Val> {
         match value {
             Val::Array(array) if self.stands_for_cell(&array) => self.load(&array, &[]),
+            Val::Choice(ref choice) if matches!(&choice.options[0], Val::Array(it) if self.stands_for_cell(it)) => {
+                self.each_option(value, &mut Self::decided)
+            }
             value => self.passed(value),
         }
     }
@@ -99,9 +102,9 @@ impl Lower<'_, '_> {
     /// A number or a boolean that is not nil.
     pub fn scalar(&mut self, value: Val) -> Flow<Number> {
         match self.decided(value)? {
-            Val::Number(number) if number.origin.untested && number.nil.is_some() => {
-                self.refuse("this may be nil, which is not a number; give every arm a number, or test it with `if`")
-            }
+            Val::Number(number) if number.origin.untested && number.nil.is_some() => self.refuse(
+                "this may be nil, which is not a number; give its conditional an `else`, and a number in each arm",
+            ),
             Val::Number(number) => {
                 if let Some(nil) = number.nil {
                     let (present, excuse) = (self.b.not(nil), self.excuse(number.missing));
@@ -127,12 +130,21 @@ impl Lower<'_, '_> {
 
     /// An int64, or a uint64 read as one. `role` is what to call it in a refusal.
     pub fn integer(&mut self, value: Val, role: &str) -> Flow<Number> {
-        let number = self.number(value)?;
+        let number = self.number(value).map(|number| self.as_integer(number, role))?;
         if number.kind() != NumberKind::Integer {
             return self
                 .refuse(format!("{role} has to be an Integer, and this is {}; write `.to_i`", number.described()));
         }
         Ok(Number { element: Element::I64, ..number })
+    }
+
+    /// The Integer of a number that may be one, which raises where it is not. Any other number is left as it is.
+    pub fn as_integer(&mut self, number: Number, role: &str) -> Number {
+        let Some(whole) = number.whole else { return number };
+        let (fault, excuse) =
+            (Fault::plain(FaultClass::Type, &format!("{role} has to be an Integer")), self.excuse(number.missing));
+        self.b.check_present(whole.is_integer, excuse, fault, &[]);
+        Number::integer(whole.integer).missing_where(number.missing)
     }
 
     /// A number, where an exact one may stand for its nearest double.
@@ -251,6 +263,8 @@ impl Lower<'_, '_> {
             Val::Undef => "UNDEF",
             Val::Symbol(_) | Val::Found(_, Answer::Symbol) => "a Symbol",
             Val::String(_) | Val::Found(_, Answer::String) => "a String",
+            Val::Choice(choice) => return self.describe(&choice.options[0]),
+            Val::Optional(_, value) => return self.describe(value) + " or nil",
             Val::Range(_) => "a Range",
             Val::Sequence(_) => "an enumerator",
             Val::Closure(_) | Val::Found(_, Answer::Proc(_)) => "a Proc",

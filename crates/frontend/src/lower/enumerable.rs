@@ -6,7 +6,6 @@ use super::arithmetic::Operator;
 use super::calls::Arguments;
 use super::context::Slot;
 use super::loops::Repetition;
-use super::number::Number;
 use super::sequences::{Sequence, Source, Stage};
 use super::value::{Range, Val};
 use super::{Flow, Lower, Want};
@@ -14,16 +13,33 @@ use crate::syntax::{Kind, Node, TargetKind, Update, Variable};
 
 /// The methods that give another sequence, and walk it if they have a block.
 const WALKS: &[&str] =
-    &["each", "each_with_index", "with_index", "each_index", "reverse_each", "each_cons", "zip", "step", "%"];
+    &["each", "each_with_index", "with_index", "each_index", "reverse_each", "each_cons", "combination", "zip"];
 /// The methods that give an Array.
 const ARRAYS: &[&str] = &[
-    "map", "collect", "select", "filter", "reject", "to_a", "dup", "clone", "reverse", "take", "drop", "first", "last",
-    "[]", "sort", "sort!", "fill", "map!",
+    "map",
+    "collect",
+    "flat_map",
+    "filter_map",
+    "select",
+    "filter",
+    "reject",
+    "compact",
+    "product",
+    "to_a",
+    "dup",
+    "clone",
+    "reverse",
+    "take",
+    "drop",
+    "first",
+    "last",
+    "[]",
+    "sort",
 ];
 
 /// Whether a method of an array is about all of it, where its bare name is a cell.
 pub fn is_enumerable(name: &str) -> bool {
-    name != "%" && name != "step" && (WALKS.contains(&name) || ARRAYS.contains(&name) || super::reductions::has(name))
+    WALKS.contains(&name) || ARRAYS.contains(&name) || super::reductions::has(name)
 }
 
 impl Lower<'_, '_> {
@@ -36,8 +52,10 @@ impl Lower<'_, '_> {
         {
             return Ok(value);
         }
-        let known = WALKS.contains(&name) || ARRAYS.contains(&name) || super::reductions::has(name);
-        if !known {
+        if !is_enumerable(name) {
+            if receiver.is_ruby_array() && matches!(receiver, Val::Sequence(_)) {
+                return self.whole(receiver).and_then(|whole| self.array_method(whole, name, arguments));
+            }
             return self.no_method(&receiver, name);
         }
         let mut sequence = self.sequence_of(receiver.clone())?;
@@ -45,7 +63,14 @@ impl Lower<'_, '_> {
             sequence = self.collect(&sequence).and_then(|whole| self.sequence_of(whole))?;
         }
         match (name, &values[..], arguments.block) {
-            ("each", [], Some(block)) => self.each(&sequence, &block).map(|()| receiver),
+            ("each", [], Some(block)) => {
+                self.each(&sequence, &block)?;
+                Ok(if sequence.has_blocks() {
+                    Val::broken("`each` after `map` or `select` has no value here")
+                } else {
+                    receiver
+                })
+            }
             (_, _, block) if WALKS.contains(&name) => {
                 let sequence =
                     Sequence { is_array: name == "zip", ..self.derived(&receiver, sequence, name, &values)? };
@@ -96,19 +121,27 @@ impl Lower<'_, '_> {
             ("each", []) => sequence,
             ("each_with_index" | "with_index", []) => sequence.then(Stage::WithIndex(self.fixed(0))),
             ("with_index", [first]) => sequence.then(Stage::WithIndex(self.integer(first.clone(), "an index")?)),
-            ("each_index", []) if !sequence.has_blocks() => self.count(&sequence).map(|count| self.times(count))?,
+            ("each_index", []) if !sequence.has_blocks() && !sequence.is_filtered() => {
+                self.count(&sequence).map(|count| self.times(count))?
+            }
             ("reverse_each", []) => self.reversed(sequence)?,
             ("zip", _) => {
                 sequence.then(Stage::Zip(values.iter().map(|other| self.whole(other.clone())).collect::<Flow<_>>()?))
             }
             ("each_cons", [length]) => {
                 let (length, array) = (self.integer(length.clone(), "a length")?, self.whole(receiver.clone())?);
+                let sequence = self.sequence_of(array.clone())?;
                 let Some(run @ 1..=64) = self.b.integer(length.re) else {
                     return self.refuse("the length of `each_cons` is written out, from 1 to 64");
                 };
                 let (count, spare) = (self.count(&sequence)?, self.fixed(run - 1));
                 let starts = self.arithmetic(Operator::Subtract, count.into(), spare.into())?;
                 self.number(starts).map(|starts| self.times(starts))?.then(Stage::Run(array, run as usize))
+            }
+            ("combination", [Val::Number(size)]) if self.b.integer(size.re) == Some(2) => {
+                let array = self.whole(receiver.clone())?;
+                let count = self.sequence_of(array.clone()).and_then(|members| self.count(&members))?;
+                self.times(count).then(Stage::Later(array, count))
             }
             _ => return self.no_method(receiver, name),
         })
@@ -137,7 +170,9 @@ impl Lower<'_, '_> {
                 return Ok(Val::Sequence(Sequence { awaits_block: true, ..sequence }.into()));
             }
             ("select" | "filter" | "reject", [], Some(block)) => sequence.then(Stage::Select(block, name != "reject")),
-            ("to_a" | "dup" | "clone", [], None) => return self.collect(&sequence),
+            ("to_a" | "dup" | "clone", [], None) if name == "to_a" || receiver.is_ruby_array() => {
+                return self.collect(&sequence);
+            }
             ("reverse", [], None) => self.reversed(sequence)?,
             ("first" | "last", [], None) => return self.reduce(&sequence, name, values, None),
             ("take" | "first", [count], None) => {
@@ -152,17 +187,20 @@ impl Lower<'_, '_> {
                 let (whole, position) = (self.collect(&sequence)?, self.integer(position.clone(), "a subscript")?);
                 return self.member(&whole, &[position]);
             }
-            ("sort" | "sort!", [], None) => {
-                return self.sorted(if name == "sort" { None } else { Some(receiver) }, &sequence);
+            ("[]", [from, count], None) => {
+                let (from, count) =
+                    (self.integer(from.clone(), "a subscript")?, self.integer(count.clone(), "a count")?);
+                self.sliced(sequence, from, Some(count))?
             }
-            ("fill", [value], None) => {
-                let value = self.decided(value.clone())?;
-                return self
-                    .count(&sequence)
-                    .map(|count| self.times(count).then(Stage::Constant(value)))
-                    .and_then(|it| self.replace(receiver, &it));
+            ("last", [count], None) => {
+                let (count, backward) = (self.integer(count.clone(), "a count")?, self.reversed(sequence)?);
+                self.sliced(backward, zero, Some(count)).and_then(|taken| self.reversed(taken))?
             }
-            ("map!", [], Some(block)) => return self.replace(receiver, &sequence.then(Stage::Map(block))),
+            ("sort", [], None) => return self.collect(&sequence).and_then(|whole| self.sorted(whole)),
+            ("flat_map", [], Some(block)) => sequence.then(Stage::Map(block)).then(Stage::Flatten),
+            ("filter_map", [], Some(block)) => sequence.then(Stage::Map(block)).then(Stage::Present { truthy: true }),
+            ("compact", [], None) => sequence.then(Stage::Present { truthy: false }),
+            ("product", [other], None) => sequence.then(Stage::Product(self.whole(other.clone())?)),
             _ => return self.no_method(&receiver, name),
         };
         match lazy.source {
@@ -174,63 +212,10 @@ impl Lower<'_, '_> {
     /// `array[from..to]`, where a negative literal counts from the end.
     fn slice(&mut self, sequence: Sequence, range: &Range) -> Flow<Sequence> {
         let length = self.count(&sequence)?;
-        let mut end = |end: Number, past: i64| -> Flow<Number> {
-            let end = self.integer(end.into(), "a subscript")?;
-            let from_end = end.origin.literal && self.b.integer(end.re).is_some_and(|end| end < 0);
-            let position = if from_end { self.b.add(end.re, length.re) } else { end.re };
-            Ok(Number::integer(self.b.with_int(carray_jit_ir::Binary::Add, position, past)).missing_where(end.missing))
-        };
-        let from = range.from.map(|from| end(from, 0)).transpose()?;
-        let stop = range.to.map(|to| end(to, i64::from(!range.exclusive))).transpose()?;
+        let [from, stop] = self.bounds_in(range, length)?;
         let zero = self.fixed(0);
         let taken = self.sliced(sequence, zero, stop)?;
         self.sliced(taken, from.unwrap_or(zero), None)
-    }
-
-    /// Stores each member of a sequence at its place in an array.
-    fn replace(&mut self, receiver: Val, members: &Sequence) -> Flow<Val> {
-        self.work += 1;
-        match &receiver {
-            Val::List(list) => self.move_to_memory(list)?,
-            Val::Array(array) => {
-                let (source, last) =
-                    (members.stages.split_last().map(|(last, rest)| (rest.to_vec(), last)), members.clone());
-                let Some((stages, stage)) = source else { return Ok(receiver) };
-                self.walk_counting(&Sequence { stages, ..last }, &[], &mut |this, item, place| {
-                    this.staged(stage, item, place).and_then(|value| this.store(array, &[place], value))
-                })?;
-            }
-            other => return self.not_a(other, "Array"),
-        }
-        Ok(receiver)
-    }
-
-    /// Ruby's `sort`, in a new Array or `in_place`. A NaN raises.
-    fn sorted(&mut self, in_place: Option<Val>, sequence: &Sequence) -> Flow<Val> {
-        use super::value::Storage;
-        self.work += usize::from(in_place.is_some());
-        let whole = in_place.map_or_else(|| self.collect(sequence), Ok)?;
-        let cells = match &whole {
-            Val::List(list) => return self.move_to_memory(list).map(|()| whole.clone()),
-            Val::Array(array) if array.rank == 1 => match &array.storage {
-                Storage::Listed { cells, layout, .. } if cells.len() == 1 && layout.element.is_real() => Some(cells[0]),
-                Storage::Listed { cells, layout, .. }
-                    if cells.len() == 1 && layout.element == carray_jit_ir::Element::I64 =>
-                {
-                    Some(cells[0])
-                }
-                _ => None,
-            },
-            _ => None,
-        };
-        let Some(cells) = cells else {
-            return self.refuse("`sort` takes an Array of Integers, or of reals, whose length is fixed and none of which can be missing");
-        };
-        let members = self.sequence_of(whole.clone())?;
-        self.reduce(&members, "max", &[], None)?;
-        self.touch(super::walks::Touch::Cells(cells), true);
-        self.b.sort_cells(cells);
-        Ok(whole)
     }
 }
 

@@ -27,7 +27,11 @@ impl Lower<'_, '_> {
             if want == Want::Value {
                 return Ok(value);
             }
-            this.passed(value)?;
+            if let Val::Sequence(unwalked) = this.passed(value)?
+                && unwalked.has_blocks()
+            {
+                this.walk(&unwalked, &[], &mut |_, _| Ok(()))?;
+            }
             if want == Want::Effect && this.work == work && !holds_statements(&node.kind) {
                 return this
                     .refuse(format!("nothing takes the value of {}; assign it, as in `out[i] = ...`", this.quoted()));
@@ -100,6 +104,7 @@ impl Lower<'_, '_> {
             Kind::Assign(target, value) => self.assign(target, value, want),
             Kind::Update(target, update, value) => self.update(target, update, value, want),
             Kind::Call(call) => self.call(call, want),
+            Kind::Super(call) => self.call_super(call.as_deref(), want),
             Kind::Yield(arguments) => self.yield_to_block(arguments, want),
             Kind::Sequence(statements) => self.statements(statements, want),
             Kind::If { condition, then, otherwise } => self.conditional(condition, [then, otherwise], want),

@@ -7,8 +7,8 @@ use super::calls::Arguments;
 use super::context::{Caller, Context, Frame, Scope, Slot};
 use super::value::Val;
 use super::{Flow, Lower, Want};
-use crate::syntax::{Code, Form, Node, Target, TargetKind, Variable};
-use crate::{Answer, Definition, Ref, limits};
+use crate::syntax::{Call, Code, Form, Node, Target, TargetKind, Variable};
+use crate::{Answer, Definition, Key, Native, Question, Ref, limits};
 
 impl Lower<'_, '_> {
     fn definition(&mut self, code: Ref) -> Flow<Definition> {
@@ -21,12 +21,74 @@ impl Lower<'_, '_> {
         }
     }
 
-    pub fn call_method(&mut self, method: Ref, receiver: (Ref, Answer), arguments: Arguments, want: Want) -> Flow<Val> {
+    /// Calls a method. A method of numbers has the `number` that is its `self`.
+    pub fn call_method(
+        &mut self,
+        method: Ref,
+        (receiver, number): ((Ref, Answer), Option<Val>),
+        arguments: Arguments,
+        want: Want,
+    ) -> Flow<Val> {
         let definition = self.definition(method)?;
         let code = definition.0.code.clone();
-        let frame = Frame { definition, scope: method, receiver: Some(receiver), block: arguments.block.clone() };
+        let frame =
+            Frame { definition, scope: method, receiver: Some(receiver), number, block: arguments.block.clone() };
         self.work += 1;
-        self.call_code(&code, Context::new(frame), arguments, if want == Want::Value { want } else { Want::Nothing })
+        self.call_code(&code, Context::new(frame), arguments, want.of_helper())
+    }
+
+    /// A method that the program has added to Float or Integer, found through a constant of that class.
+    pub fn added_method(&mut self, receiver: Val, name: &str, arguments: Arguments) -> Flow<Val> {
+        let number = self.number(receiver)?;
+        self.split(number, &mut |this, number| {
+            let module = Some(this.world.ask(Question::ConstantIn { module: None, name: "Float".into() }).0);
+            let sample = if number.element.is_integer() { "DIG" } else { "EPSILON" };
+            let sample = this.world.ask(Question::ConstantIn { module, name: sample.into() });
+            match this.world.ask(Question::Method { object: sample.0, name: name.into() }) {
+                (method, Answer::Method(_)) if number.im.is_none() => {
+                    this.call_method(method, (sample, Some(Val::from(number).kept())), arguments.clone(), Want::Value)
+                }
+                _ => this.no_method(&number.into(), name),
+            }
+        })
+    }
+
+    /// `super`. With no `call` it hands on the method's own parameters.
+    pub fn call_super(&mut self, call: Option<&Call>, want: Want) -> Flow<Val> {
+        let frame = self.context.frame.clone();
+        let inherited = frame
+            .receiver
+            .map(|it| (it, self.world.ask(Question::Member { object: frame.scope, name: "super_method".into() })));
+        let Some((receiver, (method, Answer::Method(_)))) = inherited else {
+            return self
+                .refuse("`super` can be compiled in only from a helper, and to a method that is written in Ruby");
+        };
+        let mut arguments = match call {
+            Some(call) => self.arguments(call, None)?,
+            None => self.own_arguments(&frame.definition)?,
+        };
+        arguments.block = arguments.block.or(frame.block.clone());
+        self.call_method(method, (receiver, frame.number.clone()), arguments, want)
+    }
+
+    fn own_arguments(&mut self, method: &Definition) -> Flow<Arguments> {
+        let (parameters, mut arguments) = (&method.0.code.parameters, Arguments::default());
+        for target in &parameters.required {
+            let TargetKind::Variable(variable) = &target.kind else {
+                return self.refuse("give this `super` its arguments");
+            };
+            arguments.positional.push(self.variable(variable)?);
+        }
+        for &(local, _) in &parameters.optional {
+            arguments.positional.push(self.variable(&Variable::Local(local))?);
+        }
+        if let Some(rest) = parameters.rest {
+            arguments.positional.extend(self.variable(&Variable::Local(rest)).and_then(|rest| self.members(&rest))?);
+        }
+        for &(local, _) in &parameters.keywords {
+            arguments.keywords.push((method.0.locals[local].clone(), self.variable(&Variable::Local(local))?));
+        }
+        Ok(arguments)
     }
 
     /// Calls a block, a lambda, or the Symbol of `&:name`.
@@ -38,14 +100,32 @@ impl Lower<'_, '_> {
                 let code = definition.0.code.clone();
                 self.call_code(
                     &code,
-                    Context::new(Frame { definition, scope, receiver: None, block: None }),
+                    Context::new(Frame { definition, scope, receiver: None, number: None, block: None }),
                     arguments,
                     want,
                 )
             }
+            &Val::Found(scope, Answer::Method(_)) => {
+                let receiver = self.world.ask(Question::Receiver { scope });
+                self.call_method(scope, (receiver, None), arguments, want)
+            }
+            &Val::Found(object, Answer::Native(Native::Math)) => {
+                let value = self.world.ask(Question::Member { object, name: "name".into() }).0;
+                let is_named = |name: &&str| {
+                    self.world.ask(Question::Equals { value, key: Key::Symbol((*name).into()) }).1
+                        == Answer::Boolean(true)
+                };
+                let Some(name) = super::math::names().find(is_named) else {
+                    return self.not_a(block, "function that the language has");
+                };
+                self.plain(arguments).and_then(|values| self.math_function(name, values))
+            }
             Val::Symbol(name) if !arguments.positional.is_empty() => {
                 let receiver = arguments.positional.remove(0);
                 self.send(receiver, name, arguments, want)
+            }
+            Val::Choice(_) | Val::Optional(..) => {
+                self.each_option(block.clone(), &mut |this, block| this.call_block(&block, arguments.clone(), want))
             }
             other => self.not_a(other, "block"),
         }
@@ -59,7 +139,7 @@ impl Lower<'_, '_> {
         };
         let arguments = Arguments::of(self.values(arguments, Self::passed)?);
         self.work += 1;
-        self.call_block(&block, arguments, if want == Want::Value { want } else { Want::Nothing })
+        self.call_block(&block, arguments, want.of_helper())
     }
 
     /// The locals in scope that a block's text assigns.

@@ -3,6 +3,7 @@
 use carray_jit_ir::{Binary, Builder, Element, Fault, FaultClass, Rounding, Scalar, Value, Values};
 
 use super::number::{Number, NumberKind};
+use super::sequences::{Sequence, Stage};
 use super::value::Val;
 use super::{Flow, Lower};
 
@@ -12,6 +13,7 @@ const MOST_DIGITS: i64 = 14;
 impl Lower<'_, '_> {
     pub fn integer_method(&mut self, receiver: Val, name: &str, other: Val) -> Flow<Val> {
         let (a, b) = (self.number(receiver)?, self.number(other)?);
+        let [a, b] = [a, b].map(|number| self.as_integer(number, &format!("each number of `{name}`")));
         if a.kind() != NumberKind::Integer {
             return self.no_method(&a.into(), name);
         }
@@ -32,6 +34,53 @@ impl Lower<'_, '_> {
             }
         };
         Ok(number.missing_where(self.missing_of(&[a, b])).into())
+    }
+
+    /// An int64 that raises `Math::DomainError` if it is negative.
+    fn natural(&mut self, value: Val, name: &str) -> Flow<Number> {
+        let number = self.number(value).map(|number| self.as_integer(number, &format!("the number of `{name}`")))?;
+        if number.element != Element::I64 {
+            return self.refuse(format!("`{name}` takes an int64, and is given {}", number.described()));
+        }
+        let (negative, excuse) = (self.b.is_negative(number.re), self.excuse(number.missing));
+        let usable = self.b.not(negative);
+        let fault = Fault::plain(FaultClass::MathDomain, &format!("Numerical argument is out of domain - \"{name}\""));
+        self.b.check_present(usable, excuse, fault, &[]);
+        Ok(number)
+    }
+
+    /// `Integer.sqrt`. The root of the nearest double is never too small, and at most one too large.
+    pub fn integer_root(&mut self, value: Val) -> Flow<Val> {
+        let number = self.natural(value, "isqrt")?;
+        let real = self.converted(number, Element::F64).re;
+        let root = self.b.sqrt(real);
+        let root = self.b.convert(root, Element::F64, Element::I64);
+        let (square, less) = (self.b.mul(root, root), self.b.with_int(Binary::Sub, root, 1));
+        let fits = self.b.le(square, number.re);
+        Ok(Number::integer(self.b.select(fits, root, less)).missing_where(number.missing).into())
+    }
+
+    /// The digits of an Integer, the least first.
+    pub fn digits(&mut self, value: Val, base: Option<Val>) -> Flow<Val> {
+        let (number, ten) = (self.natural(value, "digits")?, self.fixed(10));
+        let base = base.map_or(Ok(ten), |base| self.integer(base, "a base"))?;
+        if self.b.integer(base.re).is_none_or(|base| base < 2) {
+            return self.refuse("the base of `digits` is written out, and is 2 or more");
+        }
+        let one = self.b.i64(1);
+        let shorter = |b: &mut Builder, state: &[Value]| {
+            Values::from_slice(&[b.floor_div(state[0], base.re), b.add(state[1], one)])
+        };
+        let count = self.b.while_loop(&[number.re, one], |b, state| b.le(base.re, state[0]), shorter)[1];
+        let places = self.times(Number::integer(count).missing_where(number.missing));
+        Ok(Val::Sequence(Sequence { is_array: true, ..places.then(Stage::Digit { number, base: base.re }) }.into()))
+    }
+
+    pub fn digit(&mut self, number: Number, base: Value, place: Val) -> Flow<Val> {
+        let (place, excuse) = (self.number(place)?, Some(self.b.boolean(true)));
+        let unit = self.b.integer_power(base, (place.re, Element::I64), excuse);
+        let shifted = self.b.floor_div(number.re, unit);
+        Ok(Number::integer(self.b.floor_mod(shifted, base)).missing_where(number.missing).into())
     }
 
     /// `base.pow(exponent, modulus)`, exact for any modulus that int64 holds.
@@ -93,7 +142,7 @@ impl Lower<'_, '_> {
     }
 }
 
-/// Ruby's `Float#round`, which corrects a product that was rounded down past a half.
+/// Ruby's `Float#round`, which corrects a product that was rounded down past a half, and drops the sign of a tiny number.
 fn round_to_digits(b: &mut Builder, x: Value, digits: i32) -> Value {
     let [scale, half, one, exact_from] =
         [10f64.powi(digits), 0.5, 1.0, 2f64.powi(4 * (17 - digits) - 1)].map(|value| b.float(Scalar::F64, value));
@@ -106,7 +155,11 @@ fn round_to_digits(b: &mut Builder, x: Value, digits: i32) -> Value {
     let whole = b.select(short, next, whole);
     let rounded = b.div(whole, scale);
     let (rounded, inexact) = (b.copy_sign(rounded, x), b.lt(size, exact_from));
-    b.select(inexact, rounded, x)
+    let rounded = b.select(inexact, rounded, x);
+    let [zero, least] = [0.0, 2f64.powi(-4 * (digits + 1))].map(|value| b.float(Scalar::F64, value));
+    let (tiny, nonzero) = (b.lt(size, least), b.lt(zero, size));
+    let vanishes = b.and(tiny, nonzero);
+    b.select(vanishes, zero, rounded)
 }
 
 fn remainder_unsigned(b: &mut Builder, a: Value, divisor: Value) -> Value {

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use carray_jit_ir::{Element, Value, Values};
 
 use super::Lower;
+use super::choices::{distinct, options_of};
 use super::number::{Layout, Number, NumberKind, Origin, Whole, kind_of, promoted};
-use super::value::{Birthplace, List, Range, Val};
+use super::value::{Array, Birthplace, Choice, List, Range, Val};
 
 /// What is meeting itself, which decides how types that differ are settled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,21 +20,33 @@ pub enum Meeting {
     Loop,
 }
 
+/// Something that every path can use as it stands.
+#[derive(Clone, Debug)]
+pub struct Thing(pub Val);
+
+impl PartialEq for Thing {
+    fn eq(&self, other: &Thing) -> bool {
+        self.0.is(&other.0) || matches!((&self.0, &other.0), (Val::Array(a), Val::Array(b)) if a.is_beside(b))
+    }
+}
+
 /// The form that a value takes on every path.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Plan {
     /// It is one thing on all of them, and needs no passing.
-    Same,
+    Same(Thing),
     Number {
         layout: Layout,
         setting: bool,
         untested: bool,
     },
     List(Vec<Plan>, Vec<Birthplace>),
-    Range {
-        ends: Box<[Plan; 2]>,
-        exclusive: bool,
-    },
+    /// Its two ends.
+    Range(Vec<Plan>, bool),
+    /// A row beside this one, with its subscripts.
+    Row(Vec<Plan>, Thing),
+    Choice(Vec<Thing>),
+    Optional(Box<Plan>),
     Unassigned,
     /// With what the paths held.
     Broken(Rc<str>, Rc<str>),
@@ -41,12 +54,34 @@ pub enum Plan {
     Spoilt(Rc<str>),
 }
 
+impl Plan {
+    /// Whether it names things of one attempt at a kernel, so that no other attempt can use it.
+    pub fn has_things(&self) -> bool {
+        match self {
+            Plan::Same(_) | Plan::Row(..) | Plan::Choice(_) => true,
+            Plan::List(plans, _) | Plan::Range(plans, _) => plans.iter().any(Plan::has_things),
+            Plan::Optional(plan) => plan.has_things(),
+            _ => false,
+        }
+    }
+}
+
+/// The values that a value is made of, where a plan has one for each.
+fn members_of(value: &Val) -> Vec<Val> {
+    match value {
+        Val::List(list) => list.items.clone(),
+        Val::Range(range) => range.from.into_iter().chain(range.to).map(Val::from).collect(),
+        Val::Array(array) => array.row.iter().map(|&subscript| subscript.into()).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl Lower<'_, '_> {
     /// The form for `values`, as seen from the current region.
     pub fn plan(&mut self, values: &[&Val], meeting: Meeting) -> Plan {
         let first = values[0];
         if values.iter().all(|value| value.is(first)) && self.is_visible(first) {
-            return Plan::Same;
+            return Plan::Same(Thing(first.clone()));
         }
         if let Some(Val::Broken(reason)) = values.iter().find(|value| matches!(value, Val::Broken(_))) {
             return Plan::Spoilt(reason.clone());
@@ -54,15 +89,11 @@ impl Lower<'_, '_> {
         if values.iter().any(|value| matches!(value, Val::Unassigned)) {
             return Plan::Unassigned;
         }
-        let plan = match first {
-            Val::List(list) => self.list_plan(values, list.items.len(), meeting),
-            Val::Range(range) => self.range_plan(values, range, meeting),
-            _ => self.number_plan(values, meeting),
-        };
-        plan.unwrap_or_else(|| {
+        let plan = self.number_plan(values, meeting).or_else(|| self.optional_plan(values, meeting));
+        plan.or_else(|| self.compound_plan(values, meeting)).or_else(|| self.choice_plan(values)).unwrap_or_else(|| {
             let name = self.describe(first);
             let other = values.iter().map(|value| self.describe(value)).find(|other| *other != name);
-            Plan::Broken(name.into(), other.unwrap_or_else(|| "another".into()).into())
+            Plan::Broken(name.as_str().into(), other.unwrap_or(name).into())
         })
     }
 
@@ -72,35 +103,62 @@ impl Lower<'_, '_> {
         match value {
             Val::Number(number) => here(&number.values()),
             Val::Exact(exact) => here(&exact.real.values()),
-            Val::List(list) => list.items.iter().all(|item| self.is_visible(item)),
             Val::Array(array) => here(&array.values()),
-            Val::Range(range) => range.from.iter().chain(&range.to).all(|end| here(&end.values())),
+            Val::Choice(choice) => here(&[choice.which]) && choice.options.iter().all(|it| self.is_visible(it)),
+            Val::Optional(nil, value) => here(&[*nil]) && self.is_visible(value),
             Val::Closure(closure) => self.b.encloses(closure.home, self.b.current()),
             Val::Sequence(sequence) => self.b.encloses(sequence.home, self.b.current()),
-            _ => true,
+            _ => members_of(value).iter().all(|member| self.is_visible(member)),
         }
     }
 
-    fn list_plan(&mut self, values: &[&Val], length: usize, meeting: Meeting) -> Option<Plan> {
-        let as_list = |value: &&Val| if let Val::List(list) = value { Some(list.clone()) } else { None };
-        let lists: Vec<Rc<List>> = values.iter().map(as_list).collect::<Option<_>>()?;
-        lists.iter().all(|list| list.items.len() == length).then_some(())?;
-        let member = |position: usize| lists.iter().map(|list| &list.items[position]).collect::<Vec<_>>();
-        let plans = (0..length).map(|position| self.plan(&member(position), meeting)).collect();
-        let mut births: Vec<Birthplace> = lists.iter().flat_map(|list| list.births.iter().copied()).collect();
-        births.sort_unstable_by_key(|birth| birth.0);
-        births.dedup();
-        Some(Plan::List(plans, births))
+    fn optional_plan(&mut self, values: &[&Val], meeting: Meeting) -> Option<Plan> {
+        values.iter().any(|value| matches!(value, Val::Nil | Val::Optional(..))).then_some(())?;
+        let present = values.iter().filter(|value| !matches!(value, Val::Nil));
+        let present: Vec<&Val> =
+            present.map(|&value| if let Val::Optional(_, it) = value { it } else { value }).collect();
+        match self.plan(&present, meeting) {
+            Plan::Broken(..) | Plan::Number { .. } | Plan::Same(Thing(Val::Undef | Val::Exact(_))) => None,
+            plan => Some(Plan::Optional(Box::new(plan))),
+        }
     }
 
-    fn range_plan(&mut self, values: &[&Val], first: &Range, meeting: Meeting) -> Option<Plan> {
-        let ends = |value: &&Val| match value {
-            Val::Range(range) if range.exclusive == first.exclusive => Some([range.from?, range.to?].map(Val::from)),
-            _ => None,
+    fn compound_plan(&mut self, values: &[&Val], meeting: Meeting) -> Option<Plan> {
+        let members: Vec<Vec<Val>> = values.iter().map(|value| members_of(value)).collect();
+        let is_alike = |(value, own): (&&Val, &Vec<Val>)| match (values[0], value) {
+            (Val::List(_), Val::List(_)) => own.len() == members[0].len(),
+            (Val::Range(a), Val::Range(b)) => a.exclusive == b.exclusive && own.len() == 2,
+            (Val::Array(a), Val::Array(b)) => {
+                a.is_beside(b) && self.is_visible(&Val::Array(Rc::new(Array { row: Vec::new(), ..(**a).clone() })))
+            }
+            _ => false,
         };
-        let ranges: Vec<[Val; 2]> = values.iter().map(ends).collect::<Option<_>>()?;
-        let plans = [0, 1].map(|end| self.plan(&ranges.iter().map(|ends| &ends[end]).collect::<Vec<_>>(), meeting));
-        Some(Plan::Range { ends: Box::new(plans), exclusive: first.exclusive })
+        values.iter().zip(&members).all(is_alike).then_some(())?;
+        let column = |position: usize| members.iter().map(|own| &own[position]).collect::<Vec<_>>();
+        let plans = (0..members[0].len()).map(|position| self.plan(&column(position), meeting)).collect();
+        Some(match values[0] {
+            Val::Range(range) => Plan::Range(plans, range.exclusive),
+            Val::Array(_) => Plan::Row(plans, Thing(values[0].clone())),
+            _ => {
+                let lists =
+                    values.iter().filter_map(|value| if let Val::List(list) = value { Some(list) } else { None });
+                let mut births: Vec<Birthplace> = lists.flat_map(|list| list.births.iter().copied()).collect();
+                births.sort_unstable_by_key(|birth| birth.0);
+                births.dedup();
+                Plan::List(plans, births)
+            }
+        })
+    }
+
+    /// A thing has no mask to say that a missing value chose it, so a masked kernel has no choices.
+    fn choice_plan(&self, values: &[&Val]) -> Option<Plan> {
+        let options =
+            distinct(values.iter().flat_map(|value| options_of(value))).filter(|_| !self.world.facts.masked)?;
+        let is_thing = |option: &Val| {
+            !matches!(option, Val::Number(_) | Val::Exact(_) | Val::Nil | Val::Undef | Val::Optional(..))
+        };
+        let usable = options.iter().all(|option| is_thing(option) && self.is_visible(option));
+        usable.then(|| Plan::Choice(options.into_iter().map(Thing).collect()))
     }
 
     fn number_plan(&mut self, values: &[&Val], meeting: Meeting) -> Option<Plan> {
@@ -153,16 +211,21 @@ impl Lower<'_, '_> {
         kind_of(element) >= literal.kind() && literal.parts().iter().all(|&part| self.b.real(part).is_some_and(exact))
     }
 
-    /// Adds what `value` passes under a plan. Conversions go in the current region.
+    /// Adds what `value` passes under a plan; nil passes zeros for what it lacks. Conversions go in the current region.
     pub fn pass(&mut self, plan: &Plan, value: &Val, passed: &mut Values) {
-        match (plan, value) {
-            (Plan::Number { layout, .. }, _) => passed.extend(self.laid_out(value, *layout).values()),
-            (Plan::List(plans, _), Val::List(list)) => {
-                plans.iter().zip(&list.items).for_each(|(plan, item)| self.pass(plan, item, passed));
+        match plan {
+            Plan::Number { layout, .. } => passed.extend(self.laid_out(value, *layout).values()),
+            Plan::List(plans, _) | Plan::Range(plans, _) | Plan::Row(plans, _) => {
+                let members = members_of(value).into_iter().chain(std::iter::repeat(Val::Nil));
+                plans.iter().zip(members).for_each(|(plan, member)| self.pass(plan, &member, passed));
             }
-            (Plan::Range { ends, .. }, Val::Range(range)) => {
-                let values = range.from.into_iter().chain(range.to);
-                ends.iter().zip(values).for_each(|(plan, end)| self.pass(plan, &end.into(), passed));
+            Plan::Choice(things) => {
+                let options: Vec<Val> = things.iter().map(|thing| thing.0.clone()).collect();
+                passed.push(self.position_among(value, &options));
+            }
+            Plan::Optional(plan) => {
+                passed.push(self.is_nil(value));
+                self.pass(plan, if let Val::Optional(_, value) = value { value } else { value }, passed);
             }
             _ => {}
         }
@@ -190,42 +253,49 @@ impl Lower<'_, '_> {
         Number { whole, nil: flag(layout.nil, number.nil), missing: flag(layout.missing, number.missing), ..converted }
     }
 
-    /// The value after the meeting. `sample` is that of any path, and `name` that of the local, if it is one.
-    pub fn received(
-        &mut self,
-        plan: &Plan,
-        sample: &Val,
-        name: Option<&str>,
-        from: &mut impl Iterator<Item = Value>,
-    ) -> Val {
-        match (plan, sample) {
-            (&Plan::Number { layout, setting, untested }, _) => {
+    /// The value after the meeting. `name` is that of the local, if it is one.
+    pub fn received(&mut self, plan: &Plan, name: Option<&str>, from: &mut dyn Iterator<Item = Value>) -> Val {
+        let mut members = |plans: &[Plan]| plans.iter().map(|plan| self.received(plan, name, from)).collect::<Vec<_>>();
+        let numbers = |members: Vec<Val>| {
+            let number = |member| if let Val::Number(number) = member { Some(number) } else { None };
+            members.into_iter().map(number).collect::<Option<Vec<_>>>()
+        };
+        match plan {
+            Plan::Same(thing) => thing.0.clone(),
+            Plan::List(plans, births) => Val::List(Rc::new(List { items: members(plans), births: births.clone() })),
+            Plan::Range(plans, exclusive) => match numbers(members(plans)).as_deref() {
+                Some(&[from, to]) => {
+                    Val::Range(Rc::new(Range { from: Some(from), to: Some(to), exclusive: *exclusive }))
+                }
+                _ => Val::broken("the ends of this Range have different types on different paths"),
+            },
+            Plan::Row(plans, thing) => match (numbers(members(plans)), &thing.0) {
+                (Some(row), Val::Array(array)) => Val::Array(Rc::new(Array { row, ..(**array).clone() })),
+                _ => Val::broken("this row has subscripts of different types on different paths"),
+            },
+            &Plan::Number { layout, setting, untested } => {
                 let number = layout.read(from).written(Origin { setting, untested, ..Origin::default() });
                 name.inspect(|name| self.name_number(&number, name));
                 self.tidied(number).into()
             }
-            (Plan::List(plans, births), Val::List(list)) => {
-                let items = plans.iter().zip(&list.items).map(|(plan, item)| self.received(plan, item, name, from));
-                Val::List(Rc::new(List { items: items.collect(), births: births.clone() }))
+            Plan::Choice(things) => {
+                let which = Layout::plain(Element::I64).read(from).re;
+                Val::Choice(Rc::new(Choice { which, options: things.iter().map(|thing| thing.0.clone()).collect() }))
             }
-            (Plan::Range { ends, exclusive }, Val::Range(range)) => {
-                let [from, to] = [(&ends[0], range.from), (&ends[1], range.to)].map(|(plan, end)| {
-                    match self.received(plan, &end?.into(), None, from) {
-                        Val::Number(number) => Some(number),
-                        _ => None,
-                    }
-                });
-                let range = Val::Range(Rc::new(Range { from, to, exclusive: *exclusive }));
-                from.and(to)
-                    .map_or(Val::broken("the ends of this Range have different types on different paths"), |_| range)
+            Plan::Optional(plan) => {
+                let (nil, value) = (Layout::plain(Element::Bool).read(from).re, self.received(plan, name, from));
+                if self.b.integer(nil) == Some(0) { value } else { Val::Optional(nil, Rc::new(value)) }
             }
-            (Plan::Unassigned, _) => Val::Unassigned,
-            (Plan::Spoilt(reason), _) => Val::Broken(reason.clone()),
-            (Plan::Broken(one, other), _) => Val::broken(match name {
+            Plan::Unassigned => Val::Unassigned,
+            Plan::Spoilt(reason) => Val::Broken(reason.clone()),
+            Plan::Broken(one, other) if one == other => Val::broken(match name {
+                Some(name) => format!("`{name}` is {one} that ends with its block or branch; make it before that"),
+                None => format!("this is {one} that ends with its block or branch; make it before that"),
+            }),
+            Plan::Broken(one, other) => Val::broken(match name {
                 Some(name) => format!("`{name}` is {one} on one path to here and {other} on another; give it one type"),
                 None => format!("this is {one} on one path and {other} on another; give them one type"),
             }),
-            _ => sample.clone(),
         }
     }
 
@@ -246,7 +316,7 @@ impl Lower<'_, '_> {
         self.pass(&plan, then, &mut first);
         self.pass(&plan, otherwise, &mut second);
         let selected: Values = first.into_iter().zip(second).map(|(a, b)| self.b.select(condition, a, b)).collect();
-        self.received(&plan, then, None, &mut selected.into_iter()).kept()
+        self.received(&plan, None, &mut selected.into_iter()).kept()
     }
 
     pub fn name_number(&mut self, number: &Number, name: &str) {

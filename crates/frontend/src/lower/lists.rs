@@ -8,11 +8,13 @@ use std::rc::Rc;
 use carray_jit_ir::{Element, Fault, FaultClass, Piece, Reading, RegionId, Value};
 
 use super::calls::Arguments;
+use super::context::Slot;
 use super::loops::Repetition;
 use super::number::{Layout, Number};
 use super::sequences::{Sequence, Stage};
 use super::value::{Array, Birthplace, List, Storage, Val};
 use super::{Flow, Lower};
+use crate::limits;
 
 /// The longest list that is read at a computed place by choosing among its members.
 const LONGEST_CHOSEN: usize = 8;
@@ -25,9 +27,14 @@ impl Lower<'_, '_> {
             items.iter_mut().for_each(|item| adopt(item, birth));
             return Ok(Val::List(Rc::new(List { items, births: vec![birth] })));
         }
-        let (length, region) = (self.b.i64(items.len() as i64), self.b.current());
-        let array = self.new_listed(birth, length, items.first().unwrap_or(&Val::Nil), region)?;
-        self.fill(&array, Val::tuple(items))?;
+        let count = self.world.facts.growing.contains(&birth).then(|| self.new_count());
+        let length = if count.is_some() { self.room() } else { self.b.i64(items.len() as i64) };
+        let array =
+            self.new_listed(birth, (length, count), items.first().unwrap_or(&Val::Unassigned), self.b.current())?;
+        match count {
+            Some(_) => items.into_iter().try_for_each(|item| self.append(&array, item))?,
+            None => self.fill(&array, Val::tuple(items))?,
+        }
         Ok(Val::Array(array))
     }
 
@@ -57,6 +64,7 @@ impl Lower<'_, '_> {
             self.world.stale |= !self.world.facts.listed.contains_key(&birth);
             self.world.facts.listed.entry(birth).or_default();
         }
+        self.world.pretends = true;
         if self.world.stale { Ok(()) } else { self.refuse("this Array cannot be written") }
     }
 
@@ -65,7 +73,7 @@ impl Lower<'_, '_> {
         if let Some(position) = self.b.integer(subscript.re).filter(|_| subscript.missing.is_none()) {
             let position = if position < 0 && subscript.origin.literal { position + count } else { position };
             if let Some(item) = usize::try_from(position).ok().and_then(|position| list.items.get(position)) {
-                return Ok(item.clone());
+                return Ok(if list.births.is_empty() { item.clone() } else { item.clone().kept() });
             }
             if subscript.origin.literal {
                 return Ok(Val::Nil);
@@ -77,14 +85,8 @@ impl Lower<'_, '_> {
             return Ok(list.items[0].clone());
         }
         self.spend(list.items.len())?;
-        let (length, excuse) = (self.b.i64(count), self.excuse(subscript.missing));
-        let inside = self.b.lt_unsigned(subscript.re, length);
-        let message = [
-            "index ".into(),
-            Piece::Value(Reading::Signed),
-            format!(" is outside an Array of {count}").as_str().into(),
-        ];
-        self.b.check_present(inside, excuse, Fault::new(FaultClass::Index, message), &[subscript.re]);
+        let length = self.fixed(count);
+        self.check_place(subscript, length);
         let mut member = list.items.last().cloned().unwrap_or(Val::Nil);
         for (position, item) in list.items.iter().enumerate().rev().skip(1) {
             let position = self.b.i64(position as i64);
@@ -94,12 +96,18 @@ impl Lower<'_, '_> {
         Ok(self.also_missing(member, subscript.missing).kept())
     }
 
-    /// An Array in memory, made in `region`, whose members are like `sample`.
-    pub fn new_listed(&mut self, birth: Birthplace, length: Value, sample: &Val, region: RegionId) -> Flow<Rc<Array>> {
+    /// An Array in memory, made in `region`, whose members are like `sample`. It has a length, or room and a count.
+    pub fn new_listed(
+        &mut self,
+        birth: Birthplace,
+        (length, count): (Value, Option<Slot>),
+        sample: &Val,
+        region: RegionId,
+    ) -> Flow<Rc<Array>> {
         let (mut lengths, mut sample) = (vec![length], sample.clone());
         while let Some(row) = self.row_length(&sample)? {
-            if lengths.len() == crate::limits::RANK {
-                return self.refuse(format!("Arrays are nested more than {} deep", crate::limits::RANK));
+            if lengths.len() == limits::RANK {
+                return self.refuse(format!("Arrays are nested more than {} deep", limits::RANK));
             }
             lengths.push(self.list_length(row)?);
             let first = Number::integer(self.b.i64(0));
@@ -108,13 +116,14 @@ impl Lower<'_, '_> {
         let known = self.world.facts.listed.entry(birth).or_default();
         let layout = match (*known, &sample) {
             (Some(layout), _) => layout,
+            (None, Val::Unassigned) => Layout::plain(Element::I64),
             (None, Val::Nil) => Layout { nil: true, ..Layout::plain(Element::I64) },
             (None, _) => self.layout_holding(None, &sample, "an Array")?,
         };
         let here = self.b.switch_to(region);
         let cells = layout.elements().map(|element| self.allocate(element, &lengths, 0)).collect::<Flow<_>>()?;
         self.b.switch_to(here);
-        Ok(Array::new("", Storage::Listed { cells, layout, birth }, lengths.len()))
+        Ok(Array::new("", Storage::Listed { cells, layout, birth, count }, lengths.len()))
     }
 
     /// Compiles something only to see what it gives.
@@ -178,12 +187,15 @@ impl Lower<'_, '_> {
             return self.refuse(format!("`{0}` is written one number at a time, as in `{0}[i][j] = ...`", array.name));
         }
         let (value, known) = (self.assigned(value)?, self.world.facts.listed.get(&birth).copied().flatten());
+        if self.world.pretends {
+            return Ok(());
+        }
         if known.is_some() || !matches!(value, Val::Nil) {
             let mut wider = self.layout_holding(known, &value, &array.name)?;
             wider.nil |= layout.nil;
             self.world.facts.listed.insert(birth, Some(wider));
             if wider != layout {
-                self.world.stale = true;
+                (self.world.stale, self.world.pretends) = (true, known.is_none());
                 return Ok(());
             }
         }
@@ -191,27 +203,57 @@ impl Lower<'_, '_> {
         self.write_member(array, subscripts, number)
     }
 
-    /// All the members of a sequence, as an Array; or as a sequence over one, if some are left out.
+    /// Adds a member at the end of an Array whose length varies.
+    pub fn append(&mut self, array: &Array, value: Val) -> Flow<()> {
+        let Some(count) = array.count() else { return self.refuse("this Array cannot grow") };
+        let (place, cells) = (self.counted(count)?, array.values()[0]);
+        let room = self.b.dim(cells, 0);
+        let (fits, excuse) = (self.b.lt(place.re, room), self.excuse(place.missing));
+        let message = [
+            "a local Array whose length varies holds at most ".into(),
+            Piece::Value(Reading::Signed),
+            " members".into(),
+        ];
+        self.b.check_present(fits, excuse, Fault::new(FaultClass::NoMemory, message), &[room]);
+        self.initialise(array, Number::integer(place.re), value)
+    }
+
+    /// The room in an Array whose length varies.
+    fn room(&mut self) -> Value {
+        let is_function = self.entry.prototype().is_some();
+        self.b.i64(if is_function { limits::FUNCTION_ARRAY_BYTES as i64 / 8 } else { limits::VARYING_MEMBERS })
+    }
+
+    fn new_count(&mut self) -> Slot {
+        let zero = Number::integer(self.b.i64(0));
+        self.locals.add("count", zero.into())
+    }
+
+    /// All the members of a sequence, as an Array.
     pub fn collect(&mut self, sequence: &Sequence) -> Flow<Val> {
         let (birth, is_filtered) = (self.birthplace(), sequence.is_filtered());
-        let count = self.count(sequence)?;
-        if !is_filtered && let Some(items) = self.unrolled(sequence, count)? {
+        let most = self.count(sequence)?;
+        if !is_filtered && let Some(items) = self.unrolled(sequence, most)? {
             return self.list(items);
         }
-        let (length, region, mut array) = (self.list_length(count)?, self.b.current(), None);
-        let zero = Number::integer(self.b.i64(0));
-        let filled = self.locals.add("filled", zero.into());
-        self.walk_counting(sequence, &[filled], &mut |this, item, pass| {
-            let made = this.new_listed(birth, length, &item, region)?;
-            let position = if is_filtered { this.counted(filled)? } else { pass };
-            this.initialise(array.insert(made), position, item)
+        let is_bounded = most.missing.is_none() && !sequence.is_nested() && !self.world.facts.growing.contains(&birth);
+        let bound = if is_bounded { self.hoisted(most.re) } else { None };
+        let count = (is_filtered || bound.is_none()).then(|| self.new_count());
+        let (length, region, mut array) = (bound.unwrap_or_else(|| self.room()), self.b.current(), None);
+        self.walk_counting(sequence, count.as_slice(), &mut |this, item, pass| {
+            let made = array.insert(this.new_listed(birth, (length, count), &item, region)?);
+            if count.is_some() { this.append(made, item) } else { this.initialise(made, pass, item) }
         })?;
-        let Some(array) = array else { return Ok(Val::tuple(Vec::new())) };
-        if !is_filtered {
-            return Ok(Val::Array(array));
-        }
-        let count = self.local(filled).and_then(|count| self.number(count))?;
-        Ok(Val::Sequence(self.times(count).then(Stage::Member(Val::Array(array))).into()))
+        Ok(array.map_or(Val::tuple(Vec::new()), Val::Array))
+    }
+
+    /// Raises `IndexError` unless an Array has a member at a place.
+    pub fn check_place(&mut self, place: Number, length: Number) {
+        let missing = self.missing_of(&[place, length]);
+        let (inside, excuse) = (self.b.lt_unsigned(place.re, length.re), self.excuse(missing));
+        let number = || Piece::Value(Reading::Signed);
+        let message = ["index ".into(), number(), " is outside an Array of ".into(), number()];
+        self.b.check_present(inside, excuse, Fault::new(FaultClass::Index, message), &[place.re, length.re]);
     }
 }
 

@@ -38,11 +38,12 @@ impl Lower<'_, '_> {
         }
         let lengths = lengths.into_iter().map(|length| self.local_length(length)).collect::<Flow<Vec<_>>>()?;
         let cells = self.allocate(element, &lengths, 1)?;
-        let mask = self.world.facts.masked.then(|| self.b.local(Element::Bool, &lengths));
+        let birth = self.birthplace();
+        let mask = self.world.facts.holed.contains(&birth).then(|| self.b.local(Element::Bool, &lengths));
         for array in (name != "empty").then_some(cells).into_iter().chain(mask) {
             self.clear(array, &lengths, &mut Vec::new());
         }
-        Ok(Val::Array(Array::new("", Storage::Local { cells, mask, element }, lengths.len())))
+        Ok(Val::Array(Array::new("", Storage::Local { cells, mask, element, birth }, lengths.len())))
     }
 
     fn element_given(&mut self, ty: &Val) -> Flow<Element> {
@@ -72,10 +73,9 @@ impl Lower<'_, '_> {
         )
     }
 
-    /// The length of a Ruby Array, computed before the first cell.
+    /// The length of a row of a Ruby Array, computed before the first cell.
     pub fn list_length(&mut self, length: Number) -> Flow<Value> {
-        let advice = "make it at its greatest length, or feed a `map` straight to `sum`, `max` or the like";
-        let reason = format!("the length of this Array varies from cell to cell; {advice}");
+        let reason = "the length of this row varies from cell to cell; make it at its greatest length";
         self.hoisted(length.re).filter(|_| length.missing.is_none()).map_or_else(|| self.refuse(reason), Ok)
     }
 

@@ -87,7 +87,9 @@ impl Lower<'_, '_> {
             self.b.switch_to(outer);
             let better = self.better_guess(&guess, &attempt);
             if better == guess {
-                self.settled_loops.insert(key, (better, signature(self, &guess)));
+                if !guess.iter().any(|(_, plan)| plan.has_things()) {
+                    self.settled_loops.insert(key, (better, signature(self, &guess)));
+                }
                 return self.close(&repetition, &guess, attempt);
             }
             guess = better;
@@ -158,13 +160,13 @@ impl Lower<'_, '_> {
     }
 
     /// Gives a local the form that it has in the loop and after it.
-    fn take_up(&mut self, slot: Slot, plan: &Plan, values: &mut impl Iterator<Item = Value>) -> Val {
+    fn take_up(&mut self, slot: Slot, plan: &Plan, values: &mut dyn Iterator<Item = Value>) -> Val {
         let name = self.locals.name(slot);
         let value = match plan {
-            Plan::Broken(one, other) => Val::broken(format!(
+            Plan::Broken(one, other) if one != other => Val::broken(format!(
                 "`{name}` enters a loop as {one} and comes back round as {other}; give it one type"
             )),
-            _ => self.received(plan, &self.locals.get(slot).clone(), Some(&name), values),
+            _ => self.received(plan, Some(&name), values),
         };
         self.locals.set(slot, value.clone());
         value
@@ -179,7 +181,7 @@ impl Lower<'_, '_> {
             let plan = self.plan(&[&entering, last], Meeting::Loop);
             match known {
                 Some(position) => better[position].1 = wider(&guess[position].1, plan),
-                None if matches!(plan, Plan::Same) || matches!(entering, Val::Unassigned | Val::Broken(_)) => {}
+                None if matches!(plan, Plan::Same(_)) || matches!(entering, Val::Unassigned | Val::Broken(_)) => {}
                 None => better.push((*slot, plan)),
             }
         }
@@ -300,7 +302,7 @@ impl Lower<'_, '_> {
 /// Guesses only grow, so that they settle.
 fn wider(old: &Plan, new: Plan) -> Plan {
     match (old, new) {
-        (Plan::Broken(..) | Plan::Spoilt(_) | Plan::Unassigned, _) | (_, Plan::Same) => old.clone(),
+        (Plan::Broken(..) | Plan::Spoilt(_) | Plan::Unassigned, _) | (_, Plan::Same(_)) => old.clone(),
         (&Plan::Number { layout: old, untested: was_untested, .. }, Plan::Number { mut layout, untested, .. }) => {
             if old.whole && layout.element == Element::I64 {
                 layout.element = old.element;
@@ -314,6 +316,11 @@ fn wider(old: &Plan, new: Plan) -> Plan {
             births.retain(|birth| !earlier.contains(birth));
             births.splice(0..0, earlier.iter().copied());
             Plan::List(old.iter().zip(plans).map(|(old, new)| wider(old, new)).collect(), births)
+        }
+        (Plan::Optional(old), Plan::Optional(new)) => Plan::Optional(Box::new(wider(old, *new))),
+        (Plan::Choice(old), Plan::Choice(mut things)) => {
+            things.retain(|thing| !old.contains(thing));
+            Plan::Choice([&old[..], &things].concat())
         }
         (_, new) => new,
     }

@@ -46,6 +46,10 @@ const FUNCTIONS: &[(&str, MathFunction, Also)] = {
     ]
 };
 
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FUNCTIONS.iter().map(|row| row.0)
+}
+
 /// The function that a number's method of this name stands for.
 pub fn postfix(name: &str) -> Option<MathFunction> {
     FUNCTIONS.iter().find(|row| row.0 == name && row.2 != Also::Nothing).map(|row| row.1)

@@ -18,6 +18,7 @@ mod assign;
 mod builtins;
 mod calls;
 mod cells;
+mod choices;
 mod compare;
 mod conditionals;
 mod context;
@@ -31,6 +32,7 @@ mod helpers;
 mod integer_methods;
 mod invariants;
 mod join;
+mod list_methods;
 mod lists;
 mod local_arrays;
 mod loops;
@@ -45,6 +47,7 @@ mod sequences;
 mod supplies;
 mod value;
 mod variables;
+mod views;
 mod walks;
 mod world;
 
@@ -70,6 +73,7 @@ pub fn compile(block: &Definition, entry: &Entry, host: &mut dyn Host) -> Result
     let mut world = World::new(host);
     loop {
         let outcome = Lower::new(block, entry, &mut world).kernel();
+        world.pretends = false;
         if !std::mem::take(&mut world.stale) {
             return outcome.map(|kernel| Kernel { questions: world.questions, ..kernel });
         }
@@ -93,6 +97,13 @@ enum Want {
     Effect,
     /// It is the result of a helper, which its caller drops.
     Nothing,
+}
+
+impl Want {
+    /// What is wanted of a helper's last statement.
+    fn of_helper(self) -> Want {
+        if self == Want::Value { self } else { Want::Nothing }
+    }
 }
 
 /// One attempt at a kernel.
@@ -143,7 +154,13 @@ impl<'w, 'h> Lower<'w, 'h> {
             setting: Setting::default(),
             supplies: Supplies::default(),
             captures: FxHashMap::default(),
-            context: Context::new(Frame { definition: block.clone(), scope: Ref::BLOCK, receiver: None, block: None }),
+            context: Context::new(Frame {
+                definition: block.clone(),
+                scope: Ref::BLOCK,
+                receiver: None,
+                number: None,
+                block: None,
+            }),
             span: block.0.code.span,
             callers: Vec::new(),
             depth: 0,
@@ -174,7 +191,9 @@ impl<'w, 'h> Lower<'w, 'h> {
 
     fn refusal(&self, reason: impl Into<String>) -> Box<Refusal> {
         let calls = self.callers.iter().rev().map(|caller| caller.frame.definition.0.text.position(caller.span));
-        Box::new(Refusal { calls: calls.collect(), ..Refusal::at(self.text().position(self.span), reason) })
+        let mut calls: Vec<_> = calls.collect();
+        calls.dedup();
+        Box::new(Refusal { calls, ..Refusal::at(self.text().position(self.span), reason) })
     }
 
     /// Refuses the expression that is being compiled.

@@ -28,6 +28,9 @@ impl Lower<'_, '_> {
     }
 
     pub fn own_self(&mut self) -> Val {
+        if let Some(number) = &self.context.frame.number {
+            return number.clone();
+        }
         let (found, answer) = self.receiver();
         self.found(found).unwrap_or(Val::Found(found, answer))
     }

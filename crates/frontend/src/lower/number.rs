@@ -137,7 +137,7 @@ impl Layout {
     }
 
     /// Takes a number's values from `values`.
-    pub fn read(self, values: &mut impl Iterator<Item = Value>) -> Number {
+    pub fn read(self, values: &mut dyn Iterator<Item = Value>) -> Number {
         let mut take = |present: bool| present.then(|| values.next().expect("a value for each part of a layout"));
         let re = take(true).expect("a first part");
         let im = take(self.element.is_complex());

@@ -88,6 +88,7 @@ impl Lower<'_, '_> {
         }
         match (name, &self.plain(arguments)?[..]) {
             ("to_f", []) => self.double(receiver).map(Val::from),
+            ("digits", base @ ([] | [_])) => self.digits(receiver, base.first().cloned()),
             (_, []) => self.unary_method(receiver, name),
             (_, [other]) => self.binary_method(receiver, name, other.clone()),
             ("between?" | "clamp", [low, high]) => {
@@ -102,7 +103,7 @@ impl Lower<'_, '_> {
                 self.clamp(value, bounds)
             }
             ("pow", [exponent, modulus]) => self.modular_power([receiver, exponent.clone(), modulus.clone()]),
-            _ => self.no_method(&receiver, name),
+            (_, values) => self.added_method(receiver, name, Arguments::of(values.to_vec())),
         }
     }
 
@@ -122,12 +123,16 @@ impl Lower<'_, '_> {
             return self.math(function, vec![receiver]);
         }
         let x = self.number(receiver)?;
+        let of_integers = |kinds: &[NumberKind]| kinds == [Integer];
+        let needs_integer = TESTS.iter().any(|row| row.0 == name && of_integers(row.1))
+            || METHODS.iter().any(|row| row.0.contains(&name) && of_integers(row.1));
+        let x = if needs_integer { self.as_integer(x, &format!("the receiver of `{name}`")) } else { x };
         let has = |kinds: &[NumberKind]| kinds.contains(&x.kind());
         if let Some((_, _, test)) = TESTS.iter().find(|(known, kinds, _)| *known == name && has(kinds)) {
             return Ok(Number::boolean(test(&mut self.b, x)).missing_where(x.missing).into());
         }
         let Some((_, _, method)) = METHODS.iter().find(|(names, kinds, _)| names.contains(&name) && has(kinds)) else {
-            return self.no_method(&x.into(), name);
+            return self.added_method(x.into(), name, Arguments::default());
         };
         let keeps_reach = matches!(name, "-@" | "+@") && x.origin.reach == Reach::Fixed;
         let origin = Origin { reach: if keeps_reach { Reach::Fixed } else { Reach::Computed }, ..Origin::default() };
@@ -163,7 +168,7 @@ impl Lower<'_, '_> {
             ("[]" | "gcd" | "lcm" | "allbits?" | "anybits?" | "nobits?", _) => {
                 self.integer_method(receiver, name, other)
             }
-            _ => self.no_method(&receiver, name),
+            _ => self.added_method(receiver, name, Arguments::of(vec![other])),
         }
     }
 

@@ -29,8 +29,8 @@ pub struct Landing {
 
 /// What the paths to a meeting pass.
 struct Agreement {
-    locals: Vec<(Slot, Plan, Val)>,
-    value: (Plan, Val),
+    locals: Vec<(Slot, Plan)>,
+    value: Plan,
     types: Vec<Type>,
 }
 
@@ -166,7 +166,7 @@ impl Lower<'_, '_> {
 
     /// Ends each edge's region with its jump.
     fn agree(&mut self, label: Label, edges: &[Edge]) -> Option<Agreement> {
-        let first = edges.first()?;
+        edges.first()?;
         let mut slots: Vec<Slot> = edges.iter().flat_map(|edge| edge.changes.iter().map(|&(slot, _)| slot)).collect();
         slots.sort_unstable();
         slots.dedup();
@@ -184,23 +184,23 @@ impl Lower<'_, '_> {
         for slot in slots {
             let before = self.locals.get(slot).clone();
             let values: Vec<&Val> = edges.iter().map(|edge| edge.value_of(slot).unwrap_or(&before)).collect();
-            locals.push((slot, meet(self, &values, Meeting::Local), values[0].clone()));
+            locals.push((slot, meet(self, &values, Meeting::Local)));
         }
         let value = meet(self, &edges.iter().map(|edge| &edge.value).collect::<Vec<_>>(), Meeting::Arms);
         for (edge, passed) in edges.iter().zip(&passed) {
             self.b.within(edge.region, |b| b.jump(label, passed));
         }
-        Some(Agreement { locals, value: (value, first.value.clone()), types: self.b.types(&passed[0]).to_vec() })
+        Some(Agreement { locals, value, types: self.b.types(&passed[0]).to_vec() })
     }
 
     fn resume(&mut self, agreement: Option<Agreement>, results: Values) -> Flow<Val> {
         let Some(Agreement { locals, value, .. }) = agreement else { return self.unreachable() };
         let mut results = results.into_iter();
-        for (slot, plan, sample) in locals {
-            let value = self.received(&plan, &sample, Some(&self.locals.name(slot)), &mut results);
+        for (slot, plan) in locals {
+            let value = self.received(&plan, Some(&self.locals.name(slot)), &mut results);
             self.locals.set(slot, value);
         }
-        Ok(self.received(&value.0, &value.1, None, &mut results))
+        Ok(self.received(&value, None, &mut results))
     }
 
     /// Ends a region whose end control never reaches.

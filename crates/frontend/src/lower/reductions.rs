@@ -65,7 +65,9 @@ impl Lower<'_, '_> {
         let extreme = if name.starts_with("min") { Extreme::Min } else { Extreme::Max };
         let value = match (name, &values[..], &block) {
             ("sum", [] | [_], _) => self.sum(sequence, values.first().cloned(), block.as_ref()),
-            ("count" | "size" | "length", [], None) if !sequence.has_blocks() => self.count(sequence).map(Val::from),
+            ("count" | "size" | "length", [], None) if !sequence.has_blocks() && !sequence.is_filtered() => {
+                self.count(sequence).map(Val::from)
+            }
             ("count", [] | [_], _) | ("size" | "length", [], None) => self.tally(sequence, &test(Test::Always)),
             ("any?", [], _) | ("include?" | "member?", [_], None) => {
                 self.search(sequence, &test(Test::Truth), true, Finding::Whether)

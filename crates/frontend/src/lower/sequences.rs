@@ -2,7 +2,6 @@
 
 use carray_jit_ir::{Binary, Element, Fault, FaultClass, RegionId, Value};
 
-use super::arithmetic::Operator;
 use super::calls::Arguments;
 use super::number::{Number, NumberKind, Origin, Reach};
 use super::value::{Birthplace, Val};
@@ -54,12 +53,37 @@ pub enum Stage {
     /// Takes this many members of this Array from each place.
     Run(Val, usize),
     Constant(Val),
+    /// Takes the digit of a number at each place.
+    Digit {
+        number: Number,
+        base: Value,
+    },
+    /// Keeps the members that are not nil, or that are `truthy`.
+    Present {
+        truthy: bool,
+    },
+    /// Takes the members of each member.
+    Flatten,
+    /// Pairs each member with every member of this Array.
+    Product(Val),
+    /// Pairs the member of this Array at each place with every later one, up to this count.
+    Later(Val, Number),
     /// Takes `first + member * step`, held back to `last`.
     Real {
         first: Value,
         step: Value,
-        last: Option<Value>,
+        last: Value,
     },
+}
+
+impl Stage {
+    pub fn nests(&self) -> bool {
+        matches!(self, Stage::Flatten | Stage::Product(_) | Stage::Later(..))
+    }
+
+    pub fn changes_count(&self) -> bool {
+        self.nests() || matches!(self, Stage::Select(..) | Stage::Present { .. })
+    }
 }
 
 impl Sequence {
@@ -68,8 +92,25 @@ impl Sequence {
         self
     }
 
+    /// Whether its members may be fewer or more than its source's.
     pub fn is_filtered(&self) -> bool {
-        self.stages.iter().any(|stage| matches!(stage, Stage::Select(..)))
+        self.stages.iter().any(Stage::changes_count)
+    }
+
+    /// Whether they may be more.
+    pub fn is_nested(&self) -> bool {
+        self.stages.iter().any(Stage::nests)
+    }
+
+    /// Whether each member follows from its place in the source alone, so that they can be taken in any order.
+    fn is_direct(&self) -> bool {
+        let is_direct = |stage: &Stage| {
+            matches!(
+                stage,
+                Stage::Member(_) | Stage::Run(..) | Stage::Constant(_) | Stage::Digit { .. } | Stage::Real { .. }
+            )
+        };
+        self.stages.iter().all(is_direct)
     }
 
     /// Whether any of its stages runs a block.
@@ -93,6 +134,10 @@ impl Lower<'_, '_> {
     pub fn sequence_of(&mut self, value: Val) -> Flow<Sequence> {
         match value {
             Val::Sequence(sequence) => Ok((*sequence).clone()),
+            Val::Optional(..) => {
+                let value = self.present(value);
+                self.sequence_of(value)
+            }
             Val::List(list) => Ok(self.sequence(Source::Items(list.items.clone()))),
             Val::Range(range) => {
                 let one = self.fixed(1).written(Origin::LITERAL);
@@ -165,8 +210,11 @@ impl Lower<'_, '_> {
         step: Number,
         whole: bool,
     ) -> Flow<Sequence> {
-        let (Some(first), Some(last)) = (first, last) else {
-            return self.refuse("a loop needs both ends of its range; write `loop do ... break ... end`");
+        let Some(first) = first else { return self.refuse("a loop needs the start of its range") };
+        let last = last.filter(|last| self.b.real(last.re) != Some(f64::INFINITY));
+        let (last, exclusive) = match last {
+            Some(last) => (last, exclusive),
+            None => (self.endless(first, step)?, true),
         };
         let missing = self.missing_of(&[first, last, step]);
         if self.b.constant(step.re).is_some()
@@ -199,6 +247,14 @@ impl Lower<'_, '_> {
             _ => ([zero, self.pass_count(first.re, last.re, exclusive, step.re, excuse)], first.re),
         };
         Ok(self.sequence(Source::Counted(Counted { passes, first, step: step.re, reach, missing })))
+    }
+
+    /// An end that no loop lives to reach.
+    fn endless(&mut self, first: Number, step: Number) -> Flow<Number> {
+        if self.b.integer(step.re).is_none_or(|step| step < 1) || first.element != Element::I64 {
+            return self.refuse("a loop with no end counts up in Integers, by a step that is written out");
+        }
+        Ok(Number::integer(self.b.i64(1 << 62)))
     }
 
     fn check_span(&mut self, fits: Value, excuse: Option<Value>) {
@@ -258,19 +314,16 @@ impl Lower<'_, '_> {
         let whole = b.round_to_integer(carray_jit_ir::Rounding::Floor, reach, excuse);
         let count = b.with_int(Binary::Add, whole, 1);
         let count = Number::integer(b.select(backward, zero, count)).missing_where(missing);
-        Ok(self.times(count).then(Stage::Real { first, step, last: Some(last) }))
+        Ok(self.times(count).then(Stage::Real { first, step, last }))
     }
 
-    pub fn real_step(&mut self, pass: Val, [first, step]: [Value; 2], last: Option<Value>) -> Flow<Val> {
-        let moved = self.arithmetic(Operator::Multiply, pass, Number::new(Element::F64, step).into())?;
-        let moved = self.double(moved)?;
-        let mut value = self.b.add(moved.re, first);
-        if let Some(last) = last {
-            let (falls, above, below) = (self.b.is_negative(step), self.b.lt(last, value), self.b.lt(value, last));
-            let beyond = self.b.select(falls, below, above);
-            value = self.b.select(beyond, last, value);
-        }
-        Ok(Number { re: value, ..moved }.into())
+    pub fn real_step(&mut self, pass: Val, [first, step, last]: [Value; 3]) -> Flow<Val> {
+        let pass = self.double(pass)?;
+        let moved = self.b.mul(pass.re, step);
+        let value = self.b.add(moved, first);
+        let (falls, above, below) = (self.b.is_negative(step), self.b.lt(last, value), self.b.lt(value, last));
+        let beyond = self.b.select(falls, below, above);
+        Ok(Number { re: self.b.select(beyond, last, value), ..pass }.into())
     }
 
     /// How many members a sequence has before any is left out.
@@ -289,7 +342,7 @@ impl Lower<'_, '_> {
 
     /// The same members in the other order.
     pub fn reversed(&mut self, mut sequence: Sequence) -> Flow<Sequence> {
-        if sequence.has_blocks() || sequence.stages.iter().any(|it| matches!(it, Stage::WithIndex(_) | Stage::Zip(_))) {
+        if !sequence.is_direct() {
             sequence = self.collect(&sequence).and_then(|whole| self.sequence_of(whole))?;
         }
         let count = self.count(&sequence)?;
@@ -307,7 +360,7 @@ impl Lower<'_, '_> {
 
     /// The members from place `from`, and at most `count` of them.
     pub fn sliced(&mut self, mut sequence: Sequence, from: Number, count: Option<Number>) -> Flow<Sequence> {
-        if sequence.has_blocks() || sequence.stages.iter().any(|it| matches!(it, Stage::WithIndex(_) | Stage::Zip(_))) {
+        if !sequence.is_direct() {
             sequence = self.collect(&sequence).and_then(|whole| self.sequence_of(whole))?;
         }
         let known = |number: Number| self.b.integer(number.re).and_then(|value| usize::try_from(value).ok());

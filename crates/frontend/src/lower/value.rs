@@ -6,9 +6,10 @@ use std::sync::Arc;
 use carray_jit_ir::{Element, RegionId, Rounding, Value};
 use num_rational::BigRational;
 
-use super::context::Context;
+use super::context::{Context, Slot};
 use super::number::{Layout, Number};
 use super::sequences::Sequence;
+use super::views::Taken;
 use crate::syntax::Code;
 use crate::{Answer, ArrayId, Module, Name, Ref, TableKind};
 
@@ -29,6 +30,10 @@ pub enum Val {
     Range(Rc<Range>),
     Sequence(Rc<Sequence>),
     Closure(Rc<Closure>),
+    /// One of several things, by the path that led here.
+    Choice(Rc<Choice>),
+    /// Whether it is nil, and the thing that it is otherwise, which is no number.
+    Optional(Value, Rc<Val>),
     Module(Module),
     /// Any other thing of the host's.
     Found(Ref, Answer),
@@ -84,12 +89,15 @@ pub enum Storage {
     Shared { id: ArrayId, element: Element, masked: bool },
     /// A stencil's window on one.
     Window { id: ArrayId, element: Element, masked: bool },
+    /// A part of one, or of a local array.
+    View { whole: Rc<Array>, axes: Vec<Taken> },
     /// A captured Ruby Array.
     Table { table: Ref, kind: TableKind },
-    /// Made by `CArray.double` and the like.
-    Local { cells: Value, mask: Option<Value>, element: Element },
-    /// A Ruby Array made in the block, with an IR array for each value of its layout.
-    Listed { cells: Vec<Value>, layout: Layout, birth: Birthplace },
+    /// Made by `CArray.double` and the like. It has a mask if anything that may be missing is stored in it.
+    Local { cells: Value, mask: Option<Value>, element: Element, birth: Birthplace },
+    /// A Ruby Array made in the block, with an IR array for each value of its layout. If its length varies, that is
+    /// in the local `count`, and the IR arrays have room for more.
+    Listed { cells: Vec<Value>, layout: Layout, birth: Birthplace, count: Option<Slot> },
     /// A pointer parameter. A `void *` has no element.
     Pointer { address: Value, element: Option<Element>, constant: bool, length: Option<u64> },
 }
@@ -104,15 +112,40 @@ impl Array {
         matches!(self.storage, Storage::Table { .. } | Storage::Listed { .. })
     }
 
+    /// The local that holds its length, if that varies.
+    pub fn count(&self) -> Option<Slot> {
+        if let Storage::Listed { count, .. } = self.storage { count } else { None }
+    }
+
+    /// Whether two are rows of one nest of Ruby Arrays, as deep in it.
+    pub fn is_beside(&self, other: &Array) -> bool {
+        let same = match (&self.storage, &other.storage) {
+            (Storage::Table { table, .. }, Storage::Table { table: other, .. }) => table == other,
+            (Storage::Listed { cells, .. }, Storage::Listed { cells: other, .. }) => cells == other,
+            _ => false,
+        };
+        same && !self.row.is_empty() && self.row.len() == other.row.len()
+    }
+
     /// The IR values that it is made of.
     pub fn values(&self) -> Vec<Value> {
         let own = match &self.storage {
+            Storage::View { whole, axes } => {
+                let numbers = axes.iter().flat_map(|taken| taken.numbers());
+                return whole.values().into_iter().chain(numbers.flat_map(|number| number.values())).collect();
+            }
             Storage::Local { cells, .. } => std::slice::from_ref(cells),
             Storage::Listed { cells, .. } => cells,
             _ => &[],
         };
         own.iter().copied().chain(self.row.iter().flat_map(Number::values)).collect()
     }
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub which: Value,
+    pub options: Vec<Val>,
 }
 
 #[derive(Debug)]
@@ -147,6 +180,14 @@ impl Val {
         Val::List(Rc::new(List { items, births: Vec::new() }))
     }
 
+    pub fn is_ruby_array(&self) -> bool {
+        match self {
+            Val::Array(array) => array.is_ruby(),
+            Val::Sequence(sequence) => sequence.is_array,
+            _ => matches!(self, Val::List(_)),
+        }
+    }
+
     /// Whether two are the very same thing.
     pub fn is(&self, other: &Val) -> bool {
         match (self, other) {
@@ -160,6 +201,8 @@ impl Val {
             (Val::Range(a), Val::Range(b)) => Rc::ptr_eq(a, b),
             (Val::Sequence(a), Val::Sequence(b)) => Rc::ptr_eq(a, b),
             (Val::Closure(a), Val::Closure(b)) => Rc::ptr_eq(a, b),
+            (Val::Choice(a), Val::Choice(b)) => Rc::ptr_eq(a, b),
+            (Val::Optional(a, one), Val::Optional(b, other)) => a == b && one.is(other),
             (Val::Module(a), Val::Module(b)) => a == b,
             (Val::Found(a, _), Val::Found(b, _)) => a == b,
             _ => false,

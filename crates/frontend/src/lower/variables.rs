@@ -1,12 +1,12 @@
 //! The caller's variables that a block assigns. Each part of one is a cell, so it is right on every exit.
 
-use carray_jit_ir::{Element, Operand, Value};
+use carray_jit_ir::{Element, Fault, FaultClass, Operand, Scalar, Value};
 
 use super::number::{Layout, Number, Origin, widest};
 use super::value::Val;
 use super::walks::Touch;
 use super::{Flow, Lower};
-use crate::{Answer, Part, Ref, Supply, Variable};
+use crate::{Answer, Argument, Part, Ref, Supply, Variable};
 
 /// The part that each value of a layout is, in the order of [`Number::values`].
 pub fn parts_of(layout: Layout) -> Vec<Part> {
@@ -112,7 +112,14 @@ impl Lower<'_, '_> {
 
     pub fn store_variable(&mut self, place: Ref, value: &Val) -> Flow<()> {
         let (known, answer) = (self.world.facts.variables.get(&place).copied(), self.world.answer(place));
-        let mut layout = self.layout_holding(known, value, &self.world.name(place))?;
+        if self.world.pretends {
+            return Ok(());
+        }
+        let turns_unsigned = matches!(value, Val::Number(number) if number.element == Element::U64)
+            && known == Some(Layout::plain(Element::I64))
+            && answer == Answer::Integer;
+        let held = if turns_unsigned { Some(Layout::plain(Element::U64)) } else { known };
+        let mut layout = self.layout_holding(held, value, &self.world.name(place))?;
         layout.element = widest(layout.element);
         layout.nil |= answer == Answer::Nil;
         layout.missing |= answer == Answer::Undef;
@@ -131,6 +138,24 @@ impl Lower<'_, '_> {
         }
         self.is_useful = true;
         Ok(())
+    }
+
+    /// Refuses a call in which a variable that goes on as a uint64 starts below zero.
+    pub fn check_unsigned_variables(&mut self) {
+        let mut places: Vec<Ref> = self.world.facts.variables.keys().copied().collect();
+        places.retain(|place| {
+            self.world.facts.variables[place].element == Element::U64 && self.world.answer(*place) == Answer::Integer
+        });
+        places.sort_unstable();
+        for place in places {
+            let start = self.argument(Argument::Capture(place, Part::Integer), Scalar::I64, |this| {
+                this.world.name(place) + "_start"
+            });
+            let negative = self.b.is_negative(start);
+            let reason = format!("`{}` starts below zero, and is given a uint64", self.world.name(place));
+            let usable = self.b.not(negative);
+            self.check_first(usable, Fault::plain(FaultClass::Refused, &reason), &[]);
+        }
     }
 
     /// The variables whose cells are operands.

@@ -69,7 +69,7 @@ impl Lower<'_, '_> {
     pub fn walk_as(&mut self, sequence: &Sequence, mut repetition: Repetition, take: Taker<'_, Self>) -> Flow<()> {
         let (stages, zero) = (&sequence.stages[..], Number::integer(self.b.i64(0)));
         let counter = |(position, stage): (usize, &Stage)| {
-            let follows_filter = stages[..position].iter().any(|stage| matches!(stage, Stage::Select(..)));
+            let follows_filter = stages[..position].iter().any(Stage::changes_count);
             (follows_filter && matches!(stage, Stage::WithIndex(_) | Stage::Zip(_)))
                 .then(|| self.locals.add("place", zero.into()))
         };
@@ -125,10 +125,42 @@ impl Lower<'_, '_> {
         };
         let place = walk.counters[position].map_or(Ok(pass), |counter| self.counted(counter))?;
         let next = self.watched(walk, position, |this| this.staged(stage, item.clone(), place))?;
-        let &Stage::Select(_, kept) = stage else { return self.feed(walk, position + 1, next, pass, take) };
-        let truth = self.truthiness(&next)?;
-        let truth = if kept { truth } else { self.negated(truth) };
-        self.when(truth, |this| this.feed(walk, position + 1, item.clone(), pass, take))
+        let mut onward = |this: &mut Self, item| this.feed(walk, position + 1, item, pass, take);
+        match *stage {
+            Stage::Select(_, kept) => {
+                let truth = self.truthiness(&next)?;
+                let truth = if kept { truth } else { self.negated(truth) };
+                self.when(truth, |this| onward(this, item.clone()))
+            }
+            Stage::Present { truthy } => {
+                let nil = self.is_nil(&next);
+                let is_boolean = matches!(&next, Val::Number(number) if number.element == carray_jit_ir::Element::Bool);
+                let kept = if truthy && is_boolean { self.truthiness(&next)? } else { self.negated(nil.into()) };
+                let present = if is_boolean && !truthy { next } else { self.knowing(&next, true) };
+                self.when(kept, |this| onward(this, present.clone()))
+            }
+            _ if stage.nests() => self.nested(stage, next, &mut onward),
+            _ => onward(self, next),
+        }
+    }
+
+    /// Walks the members that a stage makes of one.
+    fn nested(&mut self, stage: &Stage, item: Val, onward: &mut dyn FnMut(&mut Self, Val) -> Flow<()>) -> Flow<()> {
+        let (first, inner) = match stage {
+            Stage::Product(other) => (Some(item.kept()), self.sequence_of(other.clone())?),
+            Stage::Later(array, count) => {
+                let (place, one) = (self.number(item)?, self.fixed(1));
+                let next = Number::integer(self.b.add(place.re, one.re));
+                let later = self.stepped(Some(next), Some(*count), true, one, true)?;
+                (Some(self.member(array, &[place])?), later.then(Stage::Member(array.clone())))
+            }
+            _ if item.is_ruby_array() => (None, self.sequence_of(item)?),
+            _ => return onward(self, item),
+        };
+        self.walk(&inner, &[], &mut |this, member| match &first {
+            Some(first) => onward(this, Val::tuple(vec![first.clone(), member.kept()])),
+            None => onward(this, member),
+        })
     }
 
     /// The count in a local, which then grows by one.
@@ -170,8 +202,10 @@ impl Lower<'_, '_> {
                 };
                 (0..*length).map(&mut member).collect::<Flow<_>>().map(Val::tuple)
             }
+            Stage::Digit { number, base } => self.digit(*number, *base, item),
             Stage::Constant(value) => Ok(value.clone()),
-            Stage::Real { first, step, last } => self.real_step(item, [*first, *step], *last),
+            Stage::Real { first, step, last } => self.real_step(item, [*first, *step, *last]),
+            Stage::Present { .. } | Stage::Flatten | Stage::Product(_) | Stage::Later(..) => Ok(item),
         }
     }
 

@@ -17,6 +17,8 @@ pub struct World<'h> {
     pub facts: Facts,
     /// Whether this attempt has made code that a newer fact contradicts.
     pub stale: bool,
+    /// Whether it has stood something in for an Array that is to be made again, so that its types teach nothing.
+    pub pretends: bool,
     /// How many expressions have been compiled, in all attempts.
     pub expressions: usize,
 }
@@ -32,6 +34,10 @@ pub struct Facts {
     pub own_names: Vec<Name>,
     /// The Ruby Arrays that have to be in memory, with their layouts once those are known.
     pub listed: FxHashMap<Birthplace, Option<Layout>>,
+    /// Those of them whose lengths are changed.
+    pub growing: FxHashSet<Birthplace>,
+    /// The local CArrays that need masks.
+    pub holed: FxHashSet<Birthplace>,
     /// The lazy `map`s that have to be computed whole before they are walked.
     pub eager: FxHashSet<Birthplace>,
     /// Whether an element-wise kernel has checks to make before its first statement.
@@ -49,6 +55,7 @@ impl<'h> World<'h> {
             definitions: FxHashMap::default(),
             facts: Facts::default(),
             stale: false,
+            pretends: false,
             expressions: 0,
         };
         world.ask(Question::Block);

@@ -10,6 +10,8 @@ use super::{Call, Jumps, Kind, Node, Target, TargetKind, Update, Variable, When}
 use crate::source::Span;
 use crate::{Name, limits};
 
+type Keywords = Vec<(Name, Node)>;
+
 pub struct Converter {
     encoding: Option<Arc<str>>,
     /// How many bytes were put before the source.
@@ -169,6 +171,11 @@ impl Converter {
             },
             as_interpolated_string_node(it) => Kind::Interpolation(self.nodes(&it.parts())),
             as_lambda_node(_) => Kind::Lambda(self.code(node, false)),
+            as_forwarding_super_node(it) => Kind::Super(it.block().is_none().then_some(None)?),
+            as_super_node(it) => {
+                let (arguments, keywords) = self.arguments_and_keywords(it.arguments()).filter(|_| it.block().is_none())?;
+                Kind::Super(Some(Box::new(Call { receiver: None, name: "super".into(), arguments, keywords, block: None })))
+            },
             as_yield_node(it) => Kind::Yield(self.arguments(it.arguments())),
         }
         None
@@ -179,10 +186,7 @@ impl Converter {
             return Kind::Unsupported("`&.` is not in the kernel language; test for nil with `if`".into());
         }
         let (receiver, name) = (node.receiver().map(|receiver| self.node(&receiver)), self.name(&node.name()));
-        let mut listed: Vec<_> = node.arguments().iter().flat_map(|it| it.arguments().iter()).collect();
-        let pairs = listed.pop_if(|last| last.as_keyword_hash_node().is_some());
-        let mut arguments: Vec<_> = listed.iter().map(|argument| self.node(argument)).collect();
-        let Some(keywords) = pairs.map_or(Some(Vec::new()), |pairs| self.keywords(&pairs)) else {
+        let Some((mut arguments, keywords)) = self.arguments_and_keywords(node.arguments()) else {
             return Kind::Unsupported("keyword arguments are written out, as in `name: value`".into());
         };
         let block = node.block().map(|block| self.block(&block, name.as_str() == "lambda"));
@@ -200,6 +204,13 @@ impl Converter {
         }
     }
 
+    fn arguments_and_keywords(&mut self, all: Option<ArgumentsNode<'_>>) -> Option<(Vec<Node>, Keywords)> {
+        let mut listed: Vec<_> = all.iter().flat_map(|all| all.arguments().iter()).collect();
+        let pairs = listed.pop_if(|last| last.as_keyword_hash_node().is_some());
+        let arguments = listed.iter().map(|argument| self.node(argument)).collect();
+        Some((arguments, pairs.map_or(Some(Vec::new()), |pairs| self.keywords(&pairs))?))
+    }
+
     fn block(&mut self, node: &Prism<'_>, given_to_lambda: bool) -> Node {
         let kind = match node.as_block_argument_node().map(|argument| argument.expression()) {
             Some(Some(expression)) => return self.node(&expression),
@@ -209,7 +220,7 @@ impl Converter {
         Node { kind, span: self.span(node) }
     }
 
-    fn keywords(&mut self, pairs: &Prism<'_>) -> Option<Vec<(Name, Node)>> {
+    fn keywords(&mut self, pairs: &Prism<'_>) -> Option<Keywords> {
         let pair = |node: Prism<'_>| {
             let pair = node.as_assoc_node()?;
             Some((self.text(pair.key().as_symbol_node()?.unescaped()), self.node(&pair.value())))
@@ -327,7 +338,9 @@ impl Converter {
             CaseMatchNode { .. } | MatchPredicateNode { .. } | MatchRequiredNode { .. } => {
                 ("pattern matching", "write `case ... when`")
             }
-            SuperNode { .. } | ForwardingSuperNode { .. } => ("`super`", "give the inherited method a name of its own"),
+            SuperNode { .. } | ForwardingSuperNode { .. } => {
+                ("`super` with a block", "give the inherited method a name of its own")
+            }
             GlobalVariableReadNode { .. }
             | GlobalVariableWriteNode { .. }
             | GlobalVariableOperatorWriteNode { .. }

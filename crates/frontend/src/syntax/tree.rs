@@ -47,6 +47,8 @@ pub enum Kind {
     Update(Box<Target>, Update, Box<Node>),
     Call(Box<Call>),
     Yield(Vec<Node>),
+    /// With its arguments, if they are written.
+    Super(Option<Box<Call>>),
 
     Sequence(Vec<Node>),
     /// `unless` has its arms swapped.

@@ -38,6 +38,11 @@ pub struct Setting {
 }
 
 impl Setting {
+    /// Whether the new array and its mask start as zeros.
+    pub fn starts_zeroed(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.zeroed)
+    }
+
     /// Whether an array of the caller's may be written.
     pub fn may_write(&self, entry: &Entry) -> bool {
         self.is_delivering || !matches!(entry, Entry::Stencil { .. } | Entry::Contract { .. })
@@ -74,6 +79,7 @@ impl Lower<'_, '_> {
         for name in self.world.facts.own_names.clone() {
             self.own_name(name, Val::Unassigned);
         }
+        self.check_unsigned_variables();
         let outcome = match self.entry {
             Entry::For { steps, .. } => self.indexed_kernel(&code, steps),
             Entry::Init { .. } => self.initialising_kernel(&code),

@@ -34,6 +34,7 @@ struct Stencil<'c> {
     shape: Shape,
     lengths: Vec<Value>,
     border: Border,
+    zeroed: bool,
 }
 
 impl Lower<'_, '_> {
@@ -65,12 +66,12 @@ impl Lower<'_, '_> {
         }
         self.world.facts.radii.resize(first.rank, (0, 0));
         self.is_useful = true;
-        let stencil = Stencil { code, windows: arrays.iter().map(window).collect(), into, shape, lengths, border };
+        let stencil =
+            Stencil { code, windows: arrays.iter().map(window).collect(), into, shape, lengths, border, zeroed };
         let zero = self.b.i64(0);
         let rows: Vec<_> =
             stencil.lengths[..first.rank - 1].iter().map(|&length| self.span_of([zero, length])).collect();
         self.nest(&rows, &mut Vec::new(), &mut |this, row| this.row(&stencil, row))?;
-        self.setting.result.iter_mut().for_each(|result| result.zeroed = zeroed);
         if stencil.into.is_some() { Ok(()) } else { self.settle_result(stencil.shape) }
     }
 
@@ -138,7 +139,7 @@ impl Lower<'_, '_> {
                 this.setting.stencil = Some(StencilCell { indices: indices.clone(), lengths, border, is_interior });
                 this.cell_value(stencil.code, stencil.windows.clone(), |this, value| match &stencil.into {
                     Some(into) => this.store(into, &indices, value),
-                    None => this.deliver_new(value, &indices, &stencil.shape, false),
+                    None => this.deliver_new(value, &indices, &stencil.shape, stencil.zeroed),
                 })
             });
         self.conditions -= 1;
