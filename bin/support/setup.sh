@@ -60,7 +60,7 @@ need_libclang() {
   if have apt-get; then
     apt_update
     local version
-    version=$(apt-cache search --names-only '^libclang1-(1[4-9])$' | sed 's/^libclang1-\([0-9]*\).*/\1/' | sort -n | tail -1)
+    version=$(apt-cache search --names-only '^libclang1-[0-9]{2}$' | sed 's/^libclang1-\([0-9]*\).*/\1/' | sort -n | tail -1)
     compgen -G "/usr/lib/llvm-$version/lib/libclang*.so*" >/dev/null ||
       install libclang "libclang1-$version libclang-common-$version-dev" ""
   else

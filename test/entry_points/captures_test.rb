@@ -77,6 +77,13 @@ class CapturesTest < Minitest::Test
     assert_equal 22, total
   end
 
+  def triple(v) = 3 * v
+
+  def test_a_method_object_is_called_like_the_method
+    values = [method(:triple), Math.method(:sqrt)].map { |f| CArray.double(1).jit_init { |i| f.call(i + 4) }[0] }
+    assert_equal [12.0, 2.0], values
+  end
+
   def test_tables_of_every_kind
     at = ->(table) { CArray.cmplx128(2).jit_init { |i| table[i] / 2 }.to_a.map(&:real) }
     assert_equal [1.0, 2.0], at.call([3, 5])

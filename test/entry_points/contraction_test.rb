@@ -40,6 +40,8 @@ class ContractionEntryTest < Minitest::Test
     out = CArray.int64(1)
     assert_same out, CArray::JIT.contract_terms([[v, [:"an index"]], [v, [:"an index"]]], free: [], into: out)
     assert_equal [14], out.to_a
+    three = CScalar.int64 { 3 }
+    assert_equal 9, CArray::JIT.contract_terms([[three, [:i]], [three, [:j]]], free: [], into: CScalar.int64)[0]
   end
 
   def test_contract_terms_refuses_what_describes_no_product

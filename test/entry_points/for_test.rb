@@ -98,6 +98,13 @@ class ForTest < Minitest::Test
     assert_equal [0, 0], x.to_a
   end
 
+  def test_a_refused_call_gives_no_mask
+    holed = array_of(:float64, [UNDEF, 1.0])
+    out = CArray.double(2)
+    assert_refused { CArray.jit_for(3) { |i| out[i] = holed[i] } }
+    refute_predicate out, :has_mask?
+  end
+
   def test_jit_init_fills_and_answers_its_receiver
     grid = CArray.int16(2, 3)
     assert_same(grid, grid.jit_init { |row, column| row * 10 - column })

@@ -62,7 +62,7 @@ class CallingTest < Minitest::Test
   def test_a_packed_view_may_not_overlap_another_argument
     copy = CArray.jit_function("void (*)(double *to, const double *from)") { |to, from| to[0] = from[1] }
     grid = CArray.double(2, 2).seq!
-    assert_refused(/overlaps/) { copy.call(grid, grid.transpose) }
+    assert_refused(/may overlap/) { copy.call(grid, grid.transpose) }
     column = grid[nil, 1]
     copy.call(column, column)
     assert_equal [[0.0, 3.0], [2.0, 3.0]], grid.to_a

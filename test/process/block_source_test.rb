@@ -39,7 +39,7 @@ class BlockSourceTest < Minitest::Test
     { "UTF-8" => "幅", "Shift_JIS" => "表", "EUC-JP" => "幅", "ISO-8859-1" => "é" }.each do |encoding, word|
       kernel = loaded(<<~RUBY.encode(encoding))
         # -*- coding: #{encoding} -*-
-        ->(a, #{word}) { "#{word}".b; [CArray.jit_map { a }, CArray.jit_map { raise "#{word}!" if a > #{word}; a }] }
+        ->(a, #{word}) { [CArray.jit_map { a }, CArray.jit_map { raise "#{word}!" if a > #{word}; a }] }
       RUBY
       assert_equal [[0.0]] * 2, kernel.call(CArray.double(1), 1).map(&:to_a)
       assert_equal "#{word}!".encode(encoding), assert_raises(RuntimeError) { kernel.call(CArray.double(1), -1) }.message
@@ -121,15 +121,22 @@ class BlockSourceTest < Minitest::Test
 
   def test_blocks_from_eval_are_told_from_their_neighbours
     RubyVM.keep_script_lines = true
-    blocks = scope_with(x: array_of(:int64, [10]), y: 3).eval("[\nproc { x + y },\nproc { x - y },\nproc { y - x },\nproc { x.z() }]", "(console)", 50)
+    scope = scope_with(x: array_of(:int64, [10]), y: 3)
+    blocks = scope.eval("[\nproc { x + y },\nproc { x - y },\nproc { y - x },\nproc { x.z() }]", "(console)", 50)
     assert_equal([13, 7, -7], blocks.first(3).map { |block| CArray.jit_map(&block)[0] })
     assert_equal 54, assert_refused { CArray.jit_map(&blocks.last) }.location.start_line
   end
 
   def test_irb_runs_a_kernel
-    session = "RubyVM.keep_script_lines = true\nx = CA_INT8(0..1)\nk = 4\nCArray.jit_map { t = x * k; t + 1 }.to_a\n"
-    output, = run_ruby("-rcarray/jit", "-rirb", "-e", "IRB.start", "--", "-f", "--nocolorize", stdin_data: session)
+    session = "require 'carray/jit'\nx = CA_INT8(0..1)\nk = 4\nCArray.jit_map { t = x * k; t + 1 }.to_a\n"
+    output, = run_ruby("-rirb", "-e", "IRB.start", "--", "-f", "--nocolorize", stdin_data: session)
     assert_includes output, "[1, 5]"
+  end
+
+  def test_a_method_that_has_called_super_is_not_taken_for_changed
+    base = Class.new { def up(v) = v + 1 }
+    model = Class.new(base) { def up(v) = v.zero? ? super : 2 }.new.tap { _1.up(0) }
+    assert_kind_of Array, CArray::JIT.const_get(:Source).of(model.method(:up))
   end
 
   def test_text_takes_its_names_from_a_binding_or_a_block

@@ -82,7 +82,7 @@ class BoxedViewsTest < Minitest::Test
     view = gather(root, [2, 1, 0])
     other = gather(root, [0, 1, 2])
     assert_refused(/`view`.*`root`.*index/) { CArray.jit_for(3) { |i| root[i] = view[i] } }
-    assert_refused(/overlaps/) { CArray.jit_for(3) { |i| other[i] = view[i] } }
+    assert_refused(/may overlap/) { CArray.jit_for(3) { |i| other[i] = view[i] } }
     assert_equal [4, 4, 4], CArray.int64(3).jit_init { |i| view[i] + root[i] }.to_a
   end
 

@@ -9,8 +9,8 @@ class CArray
         terms, free = with_one_axis(terms) if free.empty?
         names = terms.flat_map(&:last).uniq.each_with_index.to_h { |index, number| [index, :"i#{number}"] }
         scope = empty_binding
-        scope.local_variable_set(:into, into)
-        terms.each_with_index { |(array, _), number| scope.local_variable_set(:"term#{number}", array) }
+        scope.local_variable_set(:into, with_axes(into))
+        terms.each_with_index { |(array, _), number| scope.local_variable_set(:"term#{number}", with_axes(array)) }
         text = contraction_text(terms.map { |_, indices| names.values_at(*indices) }, names.values_at(*free), into)
         made = CArray.jit_contract(*names.values_at(*free), source: text, binding: scope)
         into || made
@@ -28,6 +28,8 @@ class CArray
       end
 
       def term?(term) = (term in [CArray, Array]) && term[1].size == term[0].ndim && term[1].all?(Symbol)
+
+      def with_axes(array) = array.is_a?(CScalar) ? array.reshape(1) : array
 
       # Naming no axis would leave an index that occurs once unsummed, so the result's one cell gets an axis to name.
       def with_one_axis(terms)

@@ -7,6 +7,9 @@ require_relative "source"
 CArray.singleton_class.remove_method(*%i[jit_for jit_each jit_map] & CArray.singleton_methods(false))
 CArray::JIT::Native.define_entry_points
 
+# A block typed at the prompt has no file. From Ruby 3.3, irb does this itself.
+RubyVM.keep_script_lines = true if defined?(IRB.CurrentContext) && IRB.CurrentContext
+
 class CArray
   module JIT
     COUNTING = /\A#<Enumerator: (-?\d+):(?:times|(upto|downto)\((-?\d+)\))>\z/

@@ -119,7 +119,7 @@ impl Array {
             return self.find_unlent_cells();
         }
         self.read_only = self.cells_export.is_read_only();
-        if self.cells.lengths.iter().any(|&length| length == 0) {
+        if self.cells.lengths.contains(&0) {
             self.place = Place::Nowhere;
         }
         Ok(Probed::Array(()))

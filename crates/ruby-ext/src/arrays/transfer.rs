@@ -48,7 +48,7 @@ impl Arrays {
         let Some(mut pair) = self.find_overlap(usages, |one, other| one.moved || other.moved)? else { return Ok(()) };
         pair.sort_by_key(|usage| !usage.moved);
         Err(errors::unsupported(format!(
-            "`{}` is a view that has to be copied in, and it overlaps `{}` while one of them is written; \
+            "`{}` is a view that has to be copied in, and it may overlap `{}` while one of them is written; \
              index their root array instead",
             pair[0].name, pair[1].name
         )))
