@@ -60,6 +60,20 @@ class ScheduledReductionsTest < Minitest::Test
     end
   end
 
+  def test_a_variable_that_each_cell_sets_first_costs_no_threads
+    a = noise(:float64, 300, 200)
+    out = CArray.double(300)
+    sum = 1.0
+    kernel = CArray.jit_for(300, reassociate: false) do |i|
+      sum = 0.0
+      200.times { |j| sum += a[i, j] }
+      out[i] = sum
+    end
+    assert_same_bits a.to_a.map { |row| row.inject(0.0, :+) }, out
+    assert_same_bits out[-1], sum
+    assert_match(/`i`.*threaded/, kernel.explain)
+  end
+
   def test_the_first_of_equal_extremes_stays
     [[0.0, -0.0], [-0.0, 0.0]].each do |first, second|
       x = CArray.double(70_001).fill(-1.0)

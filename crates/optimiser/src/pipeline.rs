@@ -9,7 +9,7 @@ use crate::lower::places::Places;
 use crate::lower::{Convention, Tables, lower};
 use crate::notes::Notes;
 use crate::passes::simplify::{Stage, simplify};
-use crate::passes::{bind, chains, inline, jam, narrow, regroup, renumber_loops, unroll};
+use crate::passes::{bind, chains, inline, jam, narrow, nest, privatise, regroup, renumber_loops, unroll};
 use crate::schedule::{self, outline};
 use crate::study::{Effort, LoopPlan, Plan, Study, Trips};
 use crate::vector;
@@ -84,7 +84,13 @@ impl Study {
         let unplanned = LoopPlan { is_brief: true, ..NOTHING_KNOWN };
         let mut notes =
             Notes::new((0..self.survey.loops.len()).map(|position| *plan.loops.get(position).unwrap_or(&unplanned)));
+        if !plan.is_short && nest::may_apply(&function) {
+            function = nest::nest_early_exits(&function);
+        }
         function = simplify(&function, &aliasing, Stage::Early);
+        if !plan.is_short && privatise::may_apply(&function, &self.uses) {
+            function = privatise::privatise(&function, &aliasing);
+        }
         if notes.iter().any(|note| note.is_long) && regroup::may_apply(&function) {
             function = simplify(&function, &aliasing, Stage::Early);
             function = regroup::regroup(&function, &aliasing, &places, &mut notes, only_inexact);

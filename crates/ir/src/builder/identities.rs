@@ -34,7 +34,8 @@ impl Builder {
             (Unary::Floor | Unary::Ceil | Unary::Trunc, Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc), _) => {
                 Some(a)
             }
-            (Unary::Not, &Op::Compare(compare), &[x, y]) => {
+            // Vectors invert a mask for free, where a second comparison would cost.
+            (Unary::Not, &Op::Compare(compare), &[x, y]) if !self.ty(a).is_vector() => {
                 let opposite = match compare {
                     Compare::Eq => Compare::Ne,
                     Compare::Ne => Compare::Eq,
@@ -57,6 +58,7 @@ impl Builder {
             (Some(_), None) if op.commutes() => Some(self.binary(op, b, a)),
             (_, Some(_)) if ty.scalar.is_float() => self.real_by_constant(op, a, self.real(b)?),
             (_, Some(bits)) => self.integer_by_constant(op, a, b, bits as i64),
+            (None, None) if op.commutes() && self.is_later(a, b) => Some(self.binary(op, b, a)),
             _ if a != b => None,
             _ => match op {
                 Binary::And | Binary::Or | Binary::Min | Binary::Max => Some(a),
@@ -64,6 +66,15 @@ impl Builder {
                 _ => None,
             },
         }
+    }
+
+    /// Whether two arguments are to be swapped, so that `x * y` and `y * x` can be shared.
+    fn is_later(&self, a: Value, b: Value) -> bool {
+        self.shared.is_some()
+            && self.scalar(a).is_float()
+            && a > b
+            && self.home(a) == self.home(b)
+            && !self.ty(a).is_vector()
     }
 
     fn real_by_constant(&mut self, op: Binary, a: Value, constant: f64) -> Option<Value> {
@@ -176,6 +187,16 @@ impl Builder {
         if (op == Cast::Bits) != (first == Cast::Bits) {
             return None;
         }
+        if let (Scalar::I64, Cast::Signed, Cast::Signed) = (from.scalar, first, op)
+            && source == to.scalar
+            && self
+                .maker(original)
+                .is_some_and(|inst| matches!(inst.op, Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc)))
+        {
+            // A whole number comes back as it was, but for the sign of a zero.
+            let zero = self.float(to, 0.0);
+            return Some(self.add(original, zero));
+        }
         let widened = from.scalar.bytes() > source.bytes();
         let integers = source.is_integer() && from.scalar.is_integer() && to.scalar.is_integer();
         let direct = match () {
@@ -208,6 +229,10 @@ impl Builder {
         match inner.op {
             Op::Splat => Some(self.splat(inner_args[0], ty.lanes)),
             Op::Lanes => Some(self.lanes(&inner_args[start..start + ty.lanes as usize])),
+            Op::Binary(Binary::Add) if !ty.is_vector() && ty.scalar.is_integer() => {
+                let (offset, lane) = (self.integer(inner_args[1])?, self.lane(inner_args[0], start as u32));
+                Some(self.with_int(Binary::Add, lane, offset))
+            }
             Op::Concat => Some(self.value(from(start % half), &[inner_args[start / half]], ty)),
             _ => None,
         }

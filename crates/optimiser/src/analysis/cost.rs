@@ -1,6 +1,6 @@
 //! Rough cycle counts for a current core. They choose between schedules, and never change an answer.
 
-use carray_jit_ir::{Binary, Cast, Exit, Function, Inst, Loop, Op, Scalar, Unary, Value};
+use carray_jit_ir::{Binary, Cast, Compare, Exit, Function, Inst, Loop, Op, Scalar, Unary, Value};
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
@@ -23,6 +23,13 @@ pub fn cycles(function: &Function, inst: &Inst) -> f64 {
         Op::Local(_) | Op::Dim(_) | Op::AddressOf | Op::Block { .. } => 0.0,
         _ => 0.35,
     }
+}
+
+/// Whether a branch is taken only where a NaN has turned up, as for the repair of a complex product.
+pub fn is_rare(function: &Function, inst: &Inst) -> bool {
+    let test =
+        inst.args.first().filter(|_| matches!(inst.op, Op::If { .. })).and_then(|&condition| function.maker(condition));
+    test.is_some_and(|test| test.op == Op::Compare(Compare::Ne) && test.args[0] == test.args[1])
 }
 
 /// Whether a cast goes between an integer and a float.

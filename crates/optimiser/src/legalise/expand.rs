@@ -19,11 +19,30 @@ fn is_always_legal(op: &Op, from: Scalar, to: Scalar) -> bool {
 
 impl Legalise<'_> {
     pub(super) fn emit(&mut self, op: &Op, args: &[Value], ty: Type) -> Value {
+        if let Some(product) = self.by_shifts(op, args) {
+            return product;
+        }
         let types = self.c.b.types(args);
         if is_always_legal(op, types[0].scalar, ty.scalar) || (self.target.legal)(op, &types, ty) {
             return self.c.b.value(op.clone(), args, ty);
         }
         self.expand(op, args, ty).unwrap_or_else(|| self.by_lane(op, args, ty))
+    }
+
+    /// A product with a constant of one or two bits. Multiplying wide lanes takes several steps on every processor.
+    fn by_shifts(&mut self, op: &Op, args: &[Value]) -> Option<Value> {
+        let ty = self.c.b.ty(args[0]);
+        let is_wide_product = *op == Op::Binary(Binary::Mul) && matches!(ty.scalar, Scalar::I32 | Scalar::I64);
+        let factor = self
+            .c
+            .b
+            .integer(*args.get(1)?)
+            .filter(|&factor| is_wide_product && factor > 0 && factor.count_ones() <= 2)?;
+        let [low, high] = [factor.trailing_zeros(), factor.ilog2()].map(|bit| {
+            let count = self.c.b.i64(bit.into());
+            self.emit(&Op::Binary(Binary::Shl), &[args[0], count], ty)
+        });
+        Some(if low == high { low } else { self.c.b.add(low, high) })
     }
 
     fn expand(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {

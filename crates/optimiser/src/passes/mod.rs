@@ -7,6 +7,8 @@ pub mod chains;
 pub mod inline;
 pub mod jam;
 pub mod narrow;
+pub mod nest;
+pub mod privatise;
 pub mod regroup;
 pub mod simplify;
 pub mod unroll;

@@ -13,8 +13,14 @@ use crate::rewrite::{Copier, Flow, GO_ON, Pass, copier_field, rewrite};
 /// Narrows the values that vary in the loops for which `is_vector` holds.
 pub fn narrow(function: &Function, is_vector: impl Fn(&Loop) -> bool) -> Function {
     rewrite(function, |c| {
-        let mut pass =
-            Narrow { c, is_vector, shapes: None, ranges: FxHashMap::default(), needed: FxHashMap::default() };
+        let mut pass = Narrow {
+            c,
+            is_vector,
+            shapes: None,
+            ranges: FxHashMap::default(),
+            needed: FxHashMap::default(),
+            native: FxHashMap::default(),
+        };
         pass.find_ranges();
         pass.run();
     })
@@ -27,6 +33,9 @@ struct Narrow<'a, F> {
     ranges: FxHashMap<Value, Interval>,
     /// How many low bits of each value its users need.
     needed: FxHashMap<Value, u32>,
+    /// The width at which each varying value is really computed, where that is less than its type's. A condition has
+    /// that of the numbers that were compared.
+    native: FxHashMap<Value, Scalar>,
 }
 
 /// Whether the low bits of the result depend on no higher bits of the numbers that go in.
@@ -125,9 +134,18 @@ impl<'a, F: Fn(&Loop) -> bool> Narrow<'a, F> {
             }
             _ => return None,
         };
-        // No processor multiplies or shifts bytes. Twice the width holds the value under either sign.
+        // No processor multiplies or shifts bytes, and packing an argument costs what narrowing would save.
         let lacks_bytes = matches!(inst.op, Op::Binary(op) if op.is_shift() || matches!(op, Binary::Mul | Binary::FloorDiv | Binary::FloorMod));
-        Some(if lacks_bytes && scalar == Scalar::I8 { (Scalar::I16, Cast::Signed) } else { (scalar, widening) })
+        let least = self.widest_argument(inst).max(if lacks_bytes { Scalar::I16 } else { Scalar::I8 });
+        // Twice the width holds a value under either sign.
+        Some(if scalar < least { (least, Cast::Signed) } else { (scalar, widening) })
+    }
+
+    fn widest_argument(&self, inst: &Inst) -> Scalar {
+        let varying = inst.args.iter().filter(|&&arg| self.shapes.as_ref().is_some_and(|shapes| shapes.varies(arg)));
+        let width =
+            |arg: &Value| self.native.get(arg).copied().unwrap_or(Scalar::integer_of(self.c.old.scalar(*arg).bytes()));
+        varying.map(width).max().unwrap_or(Scalar::I8)
     }
 
     fn narrowed(&mut self, inst: &Inst) -> Option<Value> {
@@ -145,6 +163,7 @@ impl<'a, F: Fn(&Loop) -> bool> Narrow<'a, F> {
         let is_unsigned_shift = inst.op == Op::Binary(Binary::ShrSigned) && widening == Cast::Unsigned;
         let op = if is_unsigned_shift { Op::Binary(Binary::ShrUnsigned) } else { inst.op.clone() };
         let to = old.scalar(result);
+        self.native.extend((!to.is_float()).then_some((result, scalar)));
         let narrow = self.c.b.value(op, &args, if to.is_integer() { scalar } else { to });
         Some(self.c.b.cast(widening, narrow, to))
     }
@@ -163,7 +182,18 @@ impl<'a, F: Fn(&Loop) -> bool> Pass<'a> for Narrow<'a, F> {
             self.shapes = None;
             return flow;
         }
-        let Some(narrowed) = self.narrowed(inst) else { return self.copy(inst) };
+        let Some(narrowed) = self.narrowed(inst) else {
+            if let (&[result], Op::Cast(_) | Op::Compare(_) | Op::Binary(_) | Op::Unary(_)) =
+                (&inst.results[..], &inst.op)
+            {
+                let (from, to) = (self.c.old.scalar(inst.args[0]), self.c.old.scalar(result));
+                let is_extension = matches!(inst.op, Op::Cast(_)) && to.is_integer() && from < to;
+                if is_extension || to == Scalar::Bool {
+                    self.native.insert(result, self.widest_argument(inst));
+                }
+            }
+            return self.copy(inst);
+        };
         self.c.set(inst.results[0], narrowed);
         GO_ON
     }

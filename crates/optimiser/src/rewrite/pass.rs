@@ -142,6 +142,16 @@ pub trait Pass<'a>: Sized {
         new
     }
 
+    /// Builds an arm of a branch, in which its old condition is a constant.
+    fn arm_knowing(&mut self, condition: Value, holds: bool, build: impl FnOnce(&mut Self)) -> RegionId {
+        let copier = self.copier();
+        let (tested, known) = (copier.get(condition), copier.b.boolean(holds));
+        copier.set(condition, known);
+        let arm = self.nested(build);
+        self.copier().set(condition, tested);
+        arm
+    }
+
     /// `Builder::if_else`, for arms that need the whole pass.
     fn branch(
         &mut self,
@@ -242,7 +252,8 @@ pub trait Pass<'a>: Sized {
                     None => {
                         let (types, new_label) = (self.types_at(label), self.copier().b.new_label());
                         self.copier().set_label(label, new_label);
-                        let arms = [then, otherwise].map(|arm| self.nested(|pass| pass.region(arm)));
+                        let arms = [then, otherwise]
+                            .map(|arm| self.arm_knowing(inst.args[0], arm == then, |pass| pass.region(arm)));
                         self.copier().b.push_if(condition, new_label, arms, &types)
                     }
                 }

@@ -60,6 +60,7 @@ impl Scheduler<'_> {
             total.cycles += cost::cycles(self.function, inst);
             match &inst.op {
                 Op::Loop(header) => total.add(self.estimate_loop(header, around), 1.0),
+                Op::If { .. } if cost::is_rare(self.function, inst) => {}
                 Op::If { .. } => {
                     total.cycles += BRANCH_CYCLES;
                     inst.op.regions().for_each(|arm| total.add(self.estimate_region(arm, around), 0.6));
@@ -136,6 +137,7 @@ impl Scheduler<'_> {
                     if in_lanes.shapes.moves_as_one(self.facts, inst) { (0.0, 1.0) } else { (0.5, 1.3) };
                 self.notes[header.id].guess() * idle * (self.vector_cycles(header.body, in_lanes) + masks).max(wait)
             }
+            Op::If { .. } if cost::is_rare(self.function, inst) => 0.2,
             Op::If { .. } | Op::Block { .. } => {
                 let share = if inst.op.regions().count() == 2 && in_lanes.shapes.moves_as_one(self.facts, inst) {
                     0.6

@@ -102,7 +102,9 @@ impl Chooser<'_> {
     fn pressure(&self, region: RegionId, shapes: &Shapes, widest: u32) -> f64 {
         let (function, facts) = (self.function, self.facts);
         let mut order: Vec<&Inst> = Vec::new();
-        facts.walk(function, region, &mut |inst| order.push(inst));
+        let is_rare =
+            |inst: &Inst| facts.owner(inst.region).is_some_and(|owner| cost::is_rare(function, &function[owner]));
+        facts.walk(function, region, &mut |inst| order.extend((!is_rare(inst)).then_some(inst)));
         let hot = order.iter().rev().find_map(|inst| match &inst.op {
             Op::Loop(inner) if self.notes[inner.id].trips != Trips::Few && self.notes[inner.id].guess() > 8.0 => {
                 Some((inst, inner))

@@ -117,6 +117,11 @@ impl Study {
         Ok(Work { cycles })
     }
 
+    /// Whether a plan can depend on the value of a scalar argument. It depends on addresses only through overlap.
+    pub fn reads_argument(&self, position: usize) -> bool {
+        self.survey.ranges.reads(position)
+    }
+
     /// For each axis of each operand, the subscripts that the call may touch. Addresses and strides are not read.
     pub fn footprint(&self, frame: &[u64]) -> Vec<Vec<Range<usize>>> {
         let at = self.survey.ranges.evaluate(frame);

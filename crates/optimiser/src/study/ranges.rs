@@ -52,6 +52,10 @@ impl std::ops::Index<NodeId> for Evaluation {
 }
 
 impl Ranges {
+    pub fn reads(&self, word: usize) -> bool {
+        self.nodes.iter().any(|node| matches!(*node, Node::Frame(slot, _) if slot as usize == word))
+    }
+
     #[inline]
     pub fn evaluate(&self, frame: &[u64]) -> Evaluation {
         let mut at = Evaluation(SmallVec::with_capacity(self.nodes.len()));

@@ -163,7 +163,7 @@ impl<'a> Vectorise<'a> {
                 let condition = self.vector(inst.args[0]);
                 for (arm, holds) in [(otherwise, self.c.b.not(condition)), (then, condition)] {
                     self.lanes.mask = Some(self.c.b.and(mask, holds));
-                    self.masked_arm(arm, label);
+                    self.masked_arm(arm, label, arm == then && cost::is_rare(self.c.old, inst));
                 }
             }
             _ => inst.op.regions().for_each(|body| self.masked_region(body, |_, _| {})),
@@ -173,11 +173,11 @@ impl<'a> Vectorise<'a> {
         self.define_all(&self.c.receivers(label), &results);
     }
 
-    fn masked_arm(&mut self, arm: RegionId, label: Label) {
+    fn masked_arm(&mut self, arm: RegionId, label: Label, is_rare: bool) {
         let (old, facts, mask) = (self.c.old, self.c.facts, self.lanes.mask());
         let mut cycles = 0.0;
         facts.walk(old, arm, &mut |inst| cycles += cost::cycles(old, inst));
-        if cycles <= MOST_UNGUARDED_CYCLES || !facts.escapes(label).is_empty() {
+        if (cycles <= MOST_UNGUARDED_CYCLES && !is_rare) || !facts.escapes(label).is_empty() {
             return self.masked_region(arm, |_, _| {});
         }
         // What has arrived from the other arm is merged inside the guard, and otherwise goes through untouched.

@@ -113,6 +113,14 @@ impl Vectorise<'_> {
                 }
                 division::expand(self.c.b, op, dividend, divisor)
             }
+            Op::Cast(Cast::Signed | Cast::Unsigned)
+                if ty.scalar.is_integer() && !self.lanes.shapes.varies(inst.args[0]) =>
+            {
+                // The low bits of an affine value are affine too.
+                let line = self.line_of(self.form(inst.args[0])).expect("an affine argument");
+                let [first, step] = [line.0, line.1].map(|value| self.c.b.cast(Cast::Signed, value, ty.scalar));
+                self.widen(Form::Affine { first, step })
+            }
             Op::Binary(op) if op.is_shift() => {
                 let (shifted, count) = (self.vector(inst.args[0]), self.form(inst.args[1]));
                 let count = if let Form::Uniform(count) = count {

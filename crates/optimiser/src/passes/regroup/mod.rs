@@ -20,7 +20,7 @@ use crate::rewrite::{Copier, Flow, GO_ON, Pass, copier_field, rewrite};
 use crate::study::Trips;
 use private::{Cell, Copies};
 
-const CHAINS: i64 = 32;
+const CHAINS: i64 = 16;
 const MOST_BLOCKS: i64 = 256;
 /// The fewest passes in a block of a loop that has no loop inside it.
 const LEAST_BLOCK: i64 = 4096;
@@ -89,7 +89,8 @@ impl<'a> Regroup<'a> {
             return None;
         }
         let (mut found, can_fail) = (accumulators(old, facts, self.aliasing, header), can_fail(old, facts, header));
-        found.retain(|accumulator| !(can_fail && accumulator.is_inexact()));
+        let is_skipped = |accumulator: &Accumulator| matches!(self.redirect(accumulator.holder), Some(None));
+        found.retain(|accumulator| !is_skipped(accumulator) && !(can_fail && accumulator.is_inexact()));
         let holders: Vec<Value> = found.iter().map(|accumulator| accumulator.holder).collect();
         let is_free = || Dependences::of(old, facts, inst, header).obstacle(self.aliasing, &holders).is_none();
         let frees = !self.only_inexact && !found.is_empty() && is_free();
@@ -161,6 +162,18 @@ impl<'a> Regroup<'a> {
         }
     }
 
+    /// Where every pass sets the cells anew, only the last one needs to.
+    fn peel_last(&mut self, inst: &'a Inst, header: &'a Loop, choice: &Choice, bounds: &[Value]) {
+        let b = &mut *self.c.b;
+        let (is_empty, last) = (b.ge(bounds[0], bounds[1]), b.with_int(Binary::Add, bounds[1], -1));
+        let last = b.select(is_empty, bounds[1], last);
+        let fewer = if self.notes[header.id].trips.are_many() { Trips::AtLeast(Trips::SOME) } else { Trips::Unknown };
+        let shorter = Loop { id: self.notes.derive(header.id, |note| note.trips = fewer), ..*header };
+        let skipped = choice.accumulators.iter().map(|_| None);
+        self.redirected(choice, skipped, self.within, |pass| pass.copy_loop(inst, &shorter, &[bounds[0], last], &[]));
+        self.plain(header, [last, bounds[1]], &[], Trips::Few);
+    }
+
     /// Runs a range of the loop on one thread: in chains if it is the level for those, and otherwise as it is.
     fn in_order(
         &mut self,
@@ -198,11 +211,13 @@ impl<'a> Regroup<'a> {
         let all_but_last = b.with_int(Binary::Add, count, -1);
         let all_but_last = b.with_int(Binary::Max, all_but_last, 0);
         let rounds = b.with_int(Binary::FloorDiv, all_but_last, CHAINS);
+        // A round's number is its stamp, and must fit one. The tail takes whatever is past that.
+        let rounds = b.with_int(Binary::Min, rounds, i32::MAX.into());
         let [zero, width] = [0, CHAINS].map(|end| b.i64(end));
         let new_chains = |total| (!is_left_to_tail(&total)).then(|| Copies::new(b, total, CHAINS, true));
         let chains: Vec<Option<Copies>> = totals.iter().map(new_chains).collect();
 
-        let by_chain = self.notes.derive_as(header.id, Role::Chains, Trips::AtLeast(CHAINS as u8));
+        let by_chain = self.notes.derive_as(header.id, Role::Chains, Trips::Exactly(CHAINS as u8));
         let by_round = self.notes.derive(header.id, |note| (note.role, note.trips) = (Role::Helper, Trips::Unknown));
         self.notes[by_chain].is_brief |= !self.has_loop(header, |_| true);
         self.repeat(by_chain, 1, [zero, width], &[], |pass, chain, _| {
@@ -212,10 +227,10 @@ impl<'a> Regroup<'a> {
         let mut carried = self.repeat(by_round, 1, [zero, rounds], initial, |pass, round, carried| {
             let first = pass.c.b.with_int(Binary::Mul, round, CHAINS);
             ControlFlow::Continue(pass.repeat(by_chain, 1, [zero, width], carried, |pass, chain, carried| {
-                let time = pass.c.b.add(first, chain);
-                let index = pass.c.b.add(bounds[0], time);
+                let offset = pass.c.b.add(first, chain);
+                let index = pass.c.b.add(bounds[0], offset);
                 let cells: Vec<_> =
-                    chains.iter().map(|copies| copies.as_ref().map(|copies| copies.at(chain, time))).collect();
+                    chains.iter().map(|copies| copies.as_ref().map(|copies| copies.at(chain, round))).collect();
                 let in_registers = || {
                     choice
                         .accumulators
@@ -305,6 +320,10 @@ impl<'a> Pass<'a> for Regroup<'a> {
         let Op::Loop(header) = &inst.op else { return self.copy(inst) };
         let Some(choice) = self.choose(inst, header) else { return self.copy(inst) };
         let (bounds, initial) = self.loop_inputs(inst, header);
+        if !choice.can_fail && choice.accumulators.iter().all(|found| found.kind == Kind::Last { always: true }) {
+            self.peel_last(inst, header, &choice, &bounds);
+            return GO_ON;
+        }
         let is_global = choice.accumulators.iter().any(|found| self.is_global(found));
         if self.within == Within::Nothing && initial.is_empty() && is_global {
             self.blocks(inst, header, &choice, &bounds);

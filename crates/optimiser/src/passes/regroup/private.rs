@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use carray_jit_ir::{Binary, Builder, Element, Scalar, Value, Values};
+use carray_jit_ir::{Binary, Builder, Cast, Element, Scalar, Value, Values};
 
 use crate::analysis::reduction::{Accumulator, Kind};
+use crate::passes::bounds::name_of;
 use crate::passes::chains::IN_RANGE;
 use crate::rewrite::Pass;
 
@@ -53,7 +54,8 @@ impl Cell {
     }
 
     pub fn store(&self, b: &mut Builder, value: Value) {
-        if let Some((_, mut time)) = self.stamp {
+        if let Some((_, time)) = self.stamp {
+            let mut time = b.cast(Cast::Signed, time, self.stamp_type());
             if self.stamps_changes {
                 let (before, earlier) = (self.load(b), self.load_stamp(b));
                 let changes = b.ne(value, before);
@@ -71,11 +73,16 @@ impl Cell {
         other.store_stamp(b, stamp);
     }
 
+    /// As wide as the value, so that the two share their lane masks.
+    fn stamp_type(&self) -> Scalar {
+        Scalar::integer_of(self.scalar.bytes().max(4))
+    }
+
     /// A cell without stamps counts as set at time 0.
     fn load_stamp(&self, b: &mut Builder) -> Value {
         match self.stamp {
             Some((stamps, _)) => b.load_with(IN_RANGE, stamps, &self.subscripts)[0],
-            None => b.i64(0),
+            None => b.int(self.stamp_type(), 0),
         }
     }
 
@@ -110,12 +117,12 @@ impl Copies {
     fn allocate(b: &mut Builder, like: Cell, count: Option<i64>, has_stamps: bool) -> Cell {
         let lengths: Values = count.into_iter().map(|count| b.i64(count)).collect();
         let array = b.local(Element::storing(like.scalar), &lengths);
-        b.set_name(array, "partial");
-        let stamp = has_stamps.then(|| (b.local(Element::I64, &lengths), b.i64(0)));
+        b.set_name(array, name_of(b, like.array));
+        let stamp = has_stamps.then(|| (b.local(Element::storing(like.stamp_type()), &lengths), b.i64(0)));
         Cell { array, subscripts: Values::new(), stamp, ..like }
     }
 
-    /// One copy, at the pass numbered `time`.
+    /// One copy, at a time that grows with the passes.
     pub fn at(&self, position: Value, time: Value) -> Cell {
         let stamp = self.shape.stamp.map(|(stamps, _)| (stamps, time));
         Cell { subscripts: Values::from_slice(&[position]), stamp, ..self.shape.clone() }
@@ -129,7 +136,7 @@ impl Copies {
     }
 
     pub fn clear(&self, b: &mut Builder, cell: &Cell) {
-        let never = b.i64(NEVER);
+        let never = b.int(cell.stamp_type(), NEVER);
         b.store_with(IN_RANGE, cell.array, &cell.subscripts, &[self.start]);
         cell.store_stamp(b, never);
     }
@@ -137,7 +144,7 @@ impl Copies {
     /// Joins the first `count` copies into `total`, in a loop with this `id`.
     pub fn join<'a>(&self, pass: &mut impl Pass<'a>, id: u32, count: Value, total: &Cell) {
         let b = &mut *pass.copier().b;
-        let (zero, never, before) = (b.i64(0), b.i64(NEVER), total.load(b));
+        let (zero, never, before) = (b.i64(0), b.int(total.stamp_type(), NEVER), total.load(b));
         let joined = pass.repeat(id, 1, [zero, count], &[before, never], |pass, position, so_far| {
             ControlFlow::Continue(self.join_one(pass.copier().b, &self.at(position, zero), so_far[0], so_far[1]))
         });

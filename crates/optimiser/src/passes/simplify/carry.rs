@@ -1,13 +1,15 @@
 //! Carries in registers the cells that one pass of a loop stores and a later one loads: `x[i - 1]`, or a running total.
 //!
-//! Each such cell becomes a carried value. The stores stay, so memory is right whenever the loop ends.
+//! Each such cell becomes a carried value. The stores stay, so memory is right however the loop ends; only a fixed
+//! cell in a loop that always runs to its end is held back, and stored once after it.
 
-use carray_jit_ir::{Access, Inst, Label, Loop, Value, Values};
+use carray_jit_ir::{Access, Effects, Inst, Label, Loop, Value, Values};
 
 use super::{Simplify, Stage};
 use crate::analysis::aliasing::Touch;
 use crate::analysis::linear::{Linear, Subscripts};
 use crate::passes::bounds::name_of;
+use crate::passes::chains::IN_RANGE;
 use crate::rewrite::{Flow, Pass};
 
 /// How many passes back a load may reach.
@@ -42,19 +44,56 @@ impl<'a> Simplify<'a> {
         self.forget_written(header.body);
 
         let (before, open) = (self.known.clone(), self.open_like(inst, header, &bounds, &initial));
-        let mut parts = open.carried[own..].iter().copied();
-        for (array, cell) in &carried.cells {
+        let (outer_held, is_held) = (self.held.clone(), self.find_held(header, &carried));
+        for (position, parts) in self.by_cell(&carried, &open.carried[own..]).into_iter().enumerate() {
+            let (array, cell) = &carried.cells[position];
             let subscripts = self.subscripts_at(&carried, cell, open.index());
-            let parts: Values = parts.by_ref().take(self.c.old.array(*array).0.parts()).collect();
             parts.iter().for_each(|&part| self.c.b.set_name(part, name_of(self.c.old, *array)));
-            self.known.learn(self.c.get(*array), Linear::all(self.c.b, &subscripts), parts);
+            let cells = if is_held[position] { &mut self.held } else { &mut self.known };
+            cells.learn(self.c.get(*array), Linear::all(self.c.b, &subscripts), parts);
         }
-        self.carried.push(carried);
+        self.carried.push(carried.clone());
         self.copy_region(header.body);
         self.carried.pop();
-        self.known = before;
+        (self.known, self.held) = (before, outer_held);
         let results = self.c.b.end_loop(open);
-        self.finish_construct(inst, &results[..results.len().min(own)])
+        for (position, parts) in
+            self.by_cell(&carried, &results[own..]).into_iter().enumerate().filter(|cell| is_held[cell.0])
+        {
+            let (array, cell) = &carried.cells[position];
+            let (array, subscripts) = (self.c.get(*array), self.subscripts_at(&carried, cell, bounds[0]));
+            self.c.b.when(runs, |b| b.store_with(IN_RANGE, array, &subscripts, &parts));
+        }
+        self.finish_construct(inst, &results[..own])
+    }
+
+    fn by_cell(&self, carried: &Carried, parts: &[Value]) -> Vec<Values> {
+        let mut parts = parts.iter().copied();
+        carried.cells.iter().map(|cell| parts.by_ref().take(self.c.old.array(cell.0).0.parts()).collect()).collect()
+    }
+
+    /// For each carried cell, whether nothing can tell if its stores wait until the loop has ended.
+    fn find_held(&self, header: &Loop, carried: &Carried) -> Vec<bool> {
+        let (old, facts) = (self.c.old, self.c.facts);
+        let may_see = |array: Value, inst: &Inst| match Touch::of(old, inst) {
+            Some(touch) if touch.array == array => {
+                let cell = (array, Linear::all(old, touch.subscripts));
+                let is_fixed =
+                    cell.1.iter().all(|subscript| subscript.terms.is_empty()) && carried.cells.contains(&cell);
+                !is_fixed
+                    || (touch.is_store() && inst.region != header.body)
+                    || self.aliasing.overlap(old, array, array)
+            }
+            Some(touch) => self.aliasing.overlap(old, array, touch.array),
+            None => inst.op.effects() != Effects::default(),
+        };
+        // Cells are held by one loop at a time, so that there are never too many to remember.
+        let may_hold = facts.escapes(header.label).is_empty() && self.held.is_empty();
+        carried
+            .cells
+            .iter()
+            .map(|cell| may_hold && !facts.any(old, header.body, &|inst| may_see(cell.0, inst)))
+            .collect()
     }
 
     /// What a jump to `label` has to bring besides its own values: the carried cells of the next pass.

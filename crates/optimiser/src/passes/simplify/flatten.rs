@@ -11,7 +11,9 @@ use crate::analysis::linear::{Linear, Subscripts, are_apart};
 use crate::rewrite::{Flow, Pass};
 
 /// About what a mispredicted branch costs.
-const MOST_CYCLES: f64 = 12.0;
+const MOST_CYCLES: f64 = 10.0;
+/// What a branch costs that is never taken.
+const MOST_RARE_CYCLES: f64 = 2.0;
 
 /// What an arm does, as far as it has been looked at.
 #[derive(Default)]
@@ -57,8 +59,9 @@ impl<'a> Simplify<'a> {
         }
         let more: Vec<_> = first.iter().chain(second.iter().filter(|store| !is_in(store, first))).cloned().collect();
         outer.stores.extend(more);
+        let is_dear = cost::is_rare(self.c.old, inst) && arms[1].cycles - outer.cycles > MOST_RARE_CYCLES;
         outer.cycles = arms[1].cycles;
-        Some(())
+        (!is_dear).then_some(())
     }
 
     fn weigh_arm(&self, region: RegionId, arm: &mut Arm<'a>) -> Option<()> {

@@ -20,6 +20,12 @@ impl KnownCells {
         self.0.iter().rev().find(|known| known.0 == array && known.1[..] == *cell).map(|known| &known.2)
     }
 
+    /// Gives a known cell new contents, and answers whether it was known.
+    pub fn replace(&mut self, array: Value, cell: &[Linear], parts: &[Value]) -> bool {
+        let known = self.0.iter_mut().find(|known| known.0 == array && known.1[..] == *cell);
+        known.map(|known| known.2 = Values::from_slice(parts)).is_some()
+    }
+
     pub fn learn(&mut self, array: Value, cell: Subscripts, parts: Values) {
         if self.0.len() == MOST {
             self.0.drain(..MOST / 4);

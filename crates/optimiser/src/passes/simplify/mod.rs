@@ -28,7 +28,7 @@ pub enum Stage<'a> {
 pub fn simplify(function: &Function, aliasing: &Aliasing, stage: Stage) -> Function {
     rewrite(function, |c| {
         let (known, checked, carried) = (KnownCells::default(), FxHashMap::default(), Vec::new());
-        Simplify { c, aliasing, stage, known, checked, carried }.run();
+        Simplify { c, aliasing, stage, held: known.clone(), known, checked, carried }.run();
     })
 }
 
@@ -37,6 +37,8 @@ struct Simplify<'a> {
     aliasing: &'a Aliasing,
     stage: Stage<'a>,
     known: KnownCells,
+    /// The cells that live only in registers, until the loop that carries them ends.
+    held: KnownCells,
     /// Each condition that has been checked, and in which region.
     checked: FxHashMap<Value, RegionId>,
     /// The cells that the loops around this point carry.
@@ -49,7 +51,7 @@ impl Simplify<'_> {
             return self.c.b.load_with(access, array, subscripts);
         }
         let cell = Linear::all(self.c.b, subscripts);
-        if let Some(parts) = self.known.find(array, &cell) {
+        if let Some(parts) = self.held.find(array, &cell).or_else(|| self.known.find(array, &cell)) {
             return parts.clone();
         }
         let parts = self.c.b.load_with(access, array, subscripts);
@@ -59,6 +61,9 @@ impl Simplify<'_> {
 
     fn store(&mut self, access: Access, array: Value, subscripts: &[Value], parts: &[Value]) {
         let cell = Linear::all(self.c.b, subscripts);
+        if self.held.replace(array, &cell, parts) {
+            return;
+        }
         self.known.forget(self.c.b, self.aliasing, array, Some(&cell));
         self.known.learn(array, cell, Values::from_slice(parts));
         self.c.b.store_with(access, array, subscripts, parts);
