@@ -13,16 +13,6 @@ pub use ruby::Ruby;
 use crate::case::{Case, Outcome};
 use crate::program::Program;
 
-/// The builds that have to agree with the scalar one: effort, vector bits and threads.
-const BUILDS: [(Effort, u32, usize); 7] = [
-    (Effort::Full, 128, 1),
-    (Effort::Full, 128, 3),
-    (Effort::Full, 256, 1),
-    (Effort::Full, 256, 2),
-    (Effort::Natural, 128, 2),
-    (Effort::Natural, 256, 1),
-    (Effort::Natural, 256, 3),
-];
 const SCALAR: Options = Options { effort: Effort::Scalar, vector_bits: 128, threads: 1 };
 const REFUSED: &str = "CArray::JIT::Unsupported";
 
@@ -159,7 +149,12 @@ impl Trial {
     }
 
     fn check_builds(&mut self) {
-        for (effort, vector_bits, threads) in BUILDS {
+        // Compiling is what costs, so the natural build takes one width, and each build runs on several threads.
+        let natural_bits = if self.kernel.origin().source.len().is_multiple_of(2) { 128 } else { 256 };
+        let builds = [(Effort::Full, 128), (Effort::Full, 256), (Effort::Natural, natural_bits)];
+        for ((effort, vector_bits), threads) in
+            builds.into_iter().flat_map(|build| [1, 2, 3].map(|threads| (build, threads)))
+        {
             let got = run(&mut self.case, &self.kernel, Options { effort, vector_bits, threads });
             self.compare(
                 Oracle::Builds,

@@ -24,12 +24,9 @@ pub fn frame(declared: &[ir::Operand], arguments: &[u64], operands: &[RawArray])
         let lengths = if declared.walked { &shape } else { operand.lengths };
         frame.push(operand.address as u64);
         frame.extend(lengths.iter().map(|&length| length as u64));
+        let is_walked_along = |&axis: &usize| operand.lengths.get(axis).is_some_and(|&length| length != 1);
         frame.extend(
-            operand
-                .lengths
-                .iter()
-                .zip(operand.strides)
-                .map(|(&length, &stride)| if length == 1 { 0 } else { stride as u64 }),
+            (0..lengths.len()).map(|axis| if is_walked_along(&axis) { operand.strides[axis] as u64 } else { 0 }),
         );
     }
     frame

@@ -53,11 +53,12 @@ impl Writer {
             text += &format!("${}{rest}", children.len());
             children.push(self.hole(hole, depth));
         }
-        let node = Node::new(kind, text, children);
-        // Arithmetic on literals alone is exact, and would soon be too large for 64 bits.
-        if kind == Kind::Integer && template.contains(['*', '<']) && !mentions_variable(&node.kernel_text()) {
+        // Arithmetic on literals alone is exact, and would soon be too large for 64 bits, or a Rational.
+        let deciding = &children[usize::from(template.contains("** (")).min(children.len() - 1)..];
+        if kind == Kind::Integer && template.contains(['*', '<']) && !deciding.iter().any(mentions_variable) {
             return self.leaf(kind);
         }
+        let node = Node::new(kind, text, children);
         match ruby {
             Some(ruby) => node.in_ruby(ruby),
             None => node,
@@ -190,14 +191,16 @@ impl Writer {
         let name = self.name("helper");
         let call = if helper_kind == HelperKind::Method { "" } else { ".call" };
         let arguments = [Kind::Integer, Kind::Real].map(|kind| self.expression(kind, depth));
-        let node = Node::new(kind, format!("{name}{call}($0, $1)"), arguments);
+        let integer = if mentions_variable(&arguments[0]) { "$0" } else { "m" };
+        let node = Node::new(kind, format!("{name}{call}({integer}, $1)"), arguments);
         self.program.helpers.push(Helper { name, kind: helper_kind, code: Code { parameters, body } });
         node
     }
 }
 
 /// Each name but an outer index's is lower-case letters and a number.
-fn mentions_variable(text: &str) -> bool {
+fn mentions_variable(node: &Node) -> bool {
+    let text = node.kernel_text();
     let mut words = text.split(|character: char| !character.is_alphanumeric());
     words.any(|word| word.starts_with(char::is_lowercase) && (word.len() == 1 || word.ends_with(char::is_numeric)))
 }

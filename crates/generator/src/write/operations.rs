@@ -27,7 +27,7 @@ const INTEGER: &[Rows] = &[
     (
         &[],
         6,
-        &["$i / $d", "$i % $d", "-$i", "$i.abs", "$b ? $i : $i", "[$i, $i].min", "[$i, $i].max", "$i.clamp(-5, 200)"],
+        &["$i / $d", "$i % $d", "-($i)", "$i.abs", "$b ? $i : $i", "[$i, $i].min", "[$i, $i].max", "$i.clamp(-5, 200)"],
     ),
     (
         &[Bits],

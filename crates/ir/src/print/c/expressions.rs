@@ -182,7 +182,7 @@ impl Writer<'_> {
             (&Op::Unary(op), [a]) => self.unary(op, from, a),
             (&Op::Binary(op), [a, b]) if op.is_shift() => shift(op, from, a, b, self.function.constant(inst.args[1])),
             (&Op::Binary(op), [a, b]) => self.binary(op, from, a, b).narrowed(from),
-            (&Op::Compare(op), [a, b]) => comparison(op, from, a, b),
+            (&Op::Compare(op), [a, b]) => comparison(op, from, [a, b], self.function.constant(inst.args[0]).is_some()),
             (Op::Cast(Cast::Bits), [a]) => {
                 self.call_helper("BITS", [scalar_type(to), scalar_type(from), a.text.as_str()])
             }
@@ -298,14 +298,18 @@ fn shift(op: Binary, scalar: Scalar, a: &Expression, count: &Expression, constan
     bits.infix(if op == Binary::Shl { "<<" } else { ">>" }, &count, Binding::Loose).cast(scalar_type(scalar))
 }
 
-fn comparison(op: Compare, scalar: Scalar, a: &Expression, b: &Expression) -> Expression {
+/// A constant on the left reads better `turned` to the right.
+fn comparison(op: Compare, scalar: Scalar, sides: [&Expression; 2], turned: bool) -> Expression {
     let is_unsigned = matches!(op, Compare::LtUnsigned | Compare::LeUnsigned);
-    let [a, b] = [a, b].map(|side| if is_unsigned { side.unsigned(scalar) } else { side.clone() });
-    let (holds, fails) = match op {
-        Compare::Eq => ("==", "!="),
-        Compare::Ne => ("!=", "=="),
-        Compare::Lt | Compare::LtUnsigned => ("<", ">="),
-        Compare::Le | Compare::LeUnsigned => ("<=", ">"),
+    let side = |side: &Expression| if is_unsigned { side.unsigned(scalar) } else { side.clone() };
+    let (a, b) = (side(sides[usize::from(turned)]), side(sides[usize::from(!turned)]));
+    let (holds, fails) = match (op, turned) {
+        (Compare::Eq, _) => ("==", "!="),
+        (Compare::Ne, _) => ("!=", "=="),
+        (Compare::Lt | Compare::LtUnsigned, false) => ("<", ">="),
+        (Compare::Lt | Compare::LtUnsigned, true) => (">", "<="),
+        (Compare::Le | Compare::LeUnsigned, false) => ("<=", ">"),
+        (Compare::Le | Compare::LeUnsigned, true) => (">=", "<"),
     };
     let has_opposite = scalar.is_integer() || matches!(op, Compare::Eq | Compare::Ne);
     let opposite = has_opposite.then(|| a.infix(fails, &b, Binding::Comparison).text);
