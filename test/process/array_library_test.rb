@@ -7,12 +7,12 @@ class ArrayLibraryTest < Minitest::Test
   REPORT = 'require "carray/jit"; print CArray::VERSION, $LOADED_FEATURES.grep(/jit.embedded/).size'
 
   # Loads this gem where a gem named carray, with this text, is installed.
-  def load_beside(text)
+  def load_beside(text, script = REPORT)
     Dir.mktmpdir do |home|
       FileUtils.mkdir_p(["#{home}/specifications", "#{home}/gems/carray-3.0.1/lib"])
       File.write("#{home}/specifications/carray-3.0.1.gemspec", Gem::Specification.new("carray", "3.0.1").to_ruby)
       File.write("#{home}/gems/carray-3.0.1/lib/carray.rb", text)
-      run_ruby("-w", "-e", REPORT, env: { "GEM_PATH" => home, "GEM_HOME" => home, "RUBYOPT" => nil }).first(2)
+      run_ruby("-w", "-e", script, env: { "GEM_PATH" => home, "GEM_HOME" => home, "RUBYOPT" => nil }).first(2)
     end
   end
 
@@ -27,6 +27,22 @@ class ArrayLibraryTest < Minitest::Test
         end
       end
     RUBY
+  end
+
+  # The embedded array plays the oldest gem, which cannot make an array unzeroed and dies if an empty view is exported.
+  def test_the_oldest_gem_is_asked_for_its_size_first_and_never_for_empty
+    assert_equal "[2.0, 2.0] true", load_beside(<<~RUBY, <<~SCRIPT).join
+      require "carray/jit/embedded"
+      CArray.send(:remove_const, :VERSION)
+      CArray::VERSION = "3.0.1"
+      CArray.singleton_class.prepend(Module.new { def empty(*) = raise(TypeError) })
+    RUBY
+      require "carray/jit"
+      x = CArray.double(2)
+      asked = false
+      x.define_singleton_method(:elements) { (asked = true) && super() }
+      print CArray.jit_map(source: "{ x + 2 }", binding: binding).to_a, " ", asked
+    SCRIPT
   end
 
   def test_a_gem_that_is_too_old_is_named

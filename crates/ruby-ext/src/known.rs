@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use magnus::value::Opaque;
 use magnus::{RModule, Ruby, Value, prelude::*};
 
-use crate::vm::{self, Id, Result};
+use crate::vm::{self, Id, Result, Type};
 
 pub struct Known([Opaque<Value>; PATHS.len()]);
 
@@ -45,7 +45,10 @@ static KNOWN: OnceLock<Known> = OnceLock::new();
 pub fn init(ruby: &Ruby) -> Result<()> {
     let mut found = [Opaque::from(ruby.qnil().as_value()); PATHS.len()];
     for (slot, path) in found.iter_mut().zip(PATHS) {
-        let object = at_path(path)?.unwrap_or_else(|| RModule::as_value(ruby.module_new()));
+        // Before Ruby 3.2, `Data` is a name that a program may use for anything.
+        let is_module = |&object: &Value| matches!(vm::type_of(object), Type::RUBY_T_CLASS | Type::RUBY_T_MODULE);
+        let object = at_path(path)?.filter(|object| path == "UNDEF" || is_module(object));
+        let object = object.unwrap_or_else(|| RModule::as_value(ruby.module_new()));
         ruby.gc_register_mark_object(object);
         *slot = object.into();
     }
