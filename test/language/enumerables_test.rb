@@ -122,6 +122,21 @@ class EnumerablesTest < Minitest::Test
     end
   end
 
+  def test_arrays_replace_one_another_round_a_loop
+    width = 12
+    assert_like_ruby do
+      CArray.int64(20).jit_init do |i|
+        first = row = Array.new(width) { |k| k }
+        i.times do |step|
+          before = row
+          row = before.map { |v| v + 1 } if step % 3 != 1
+          row[step % width] += before[(step + 1) % width] * 2
+        end
+        (row.sum * 1000) + first.sum
+      end
+    end
+  end
+
   def test_two_names_for_one_array_see_each_others_writes
     assert_like_ruby { CArray.int64(2).jit_init { |i| a = [1, 2]; b = a; c = a.dup; b[i] = 9; (a.sum * 100) + c.sum } }
   end

@@ -20,11 +20,10 @@ class MarkovTest < Minitest::Test
         score = states.map { |s| Math.log(@start[s] * @emits[s][seen[run, 0]]) }
         back = Array.new(length) { Array.new(@start.size, 0) }
         (1...length).each do |t|
-          following = states.map do |s|
+          score = states.map do |s|
             best, back[t][s] = states.map { |from| [score[from] + Math.log(@moves[from][s]), from] }.max_by(&:first)
             best + Math.log(@emits[s][seen[run, t]])
           end
-          following.each_with_index { |value, s| score[s] = value }
         end
         state = score.index(score.max)
         (length - 1).downto(0) { |t| paths[run, t] = state; state = back[t][state] }

@@ -134,7 +134,9 @@ impl Lower<'_, '_> {
 
     fn known_length(&mut self, array: &Array) -> Flow<usize> {
         let length = match array.storage {
-            Storage::Table { table, .. } if array.row.is_empty() => {
+            Storage::Table { table, .. } => {
+                let first = |list, _| self.world.ask(crate::Question::Item { list, position: 0 }).0;
+                let table = array.row.iter().fold(table, first);
                 let size = self.world.ask(crate::Question::Member { object: table, name: "size".into() }).0;
                 match self.world.ask(crate::Question::Value(size)).1 {
                     crate::Answer::Bits([length, _]) => Some(length as i64),

@@ -91,6 +91,7 @@ impl Lower<'_, '_> {
         }
         let plan = self.number_plan(values, meeting).or_else(|| self.optional_plan(values, meeting));
         plan.or_else(|| self.compound_plan(values, meeting)).or_else(|| self.choice_plan(values)).unwrap_or_else(|| {
+            self.pool_together(values);
             let name = self.describe(first);
             let other = values.iter().map(|value| self.describe(value)).find(|other| *other != name);
             Plan::Broken(name.as_str().into(), other.unwrap_or(name).into())
@@ -270,7 +271,11 @@ impl Lower<'_, '_> {
                 _ => Val::broken("the ends of this Range have different types on different paths"),
             },
             Plan::Row(plans, thing) => match (numbers(members(plans)), &thing.0) {
-                (Some(row), Val::Array(array)) => Val::Array(Rc::new(Array { row, ..(**array).clone() })),
+                (Some(row), Val::Array(array)) => {
+                    let row = Rc::new(Array { row, ..(**array).clone() });
+                    self.note_row(&row);
+                    Val::Array(row)
+                }
                 _ => Val::broken("this row has subscripts of different types on different paths"),
             },
             &Plan::Number { layout, setting, untested } => {

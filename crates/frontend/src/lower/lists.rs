@@ -113,15 +113,32 @@ impl Lower<'_, '_> {
             let first = Number::integer(self.b.i64(0));
             sample = self.abandoned(|this| this.member(&sample, &[first]))?;
         }
-        let known = self.world.facts.listed.entry(birth).or_default();
+        let founder = self.founder(birth).filter(|_| count.is_none());
+        let known = self.world.facts.listed.entry(founder.unwrap_or(birth)).or_default();
         let layout = match (*known, &sample) {
             (Some(layout), _) => layout,
             (None, Val::Unassigned) => Layout::plain(Element::I64),
             (None, Val::Nil) => Layout { nil: true, ..Layout::plain(Element::I64) },
             (None, _) => self.layout_holding(None, &sample, "an Array")?,
         };
+        let Some(founder) = founder else { return self.listed(birth, layout, &lengths, count, region) };
         let here = self.b.switch_to(region);
-        let cells = layout.elements().map(|element| self.allocate(element, &lengths, 0)).collect::<Flow<_>>()?;
+        let row = self.pooled(founder, layout, lengths);
+        self.b.switch_to(here);
+        row
+    }
+
+    /// The memory of an Array, made in `region`.
+    pub fn listed(
+        &mut self,
+        birth: Birthplace,
+        layout: Layout,
+        lengths: &[Value],
+        count: Option<Slot>,
+        region: RegionId,
+    ) -> Flow<Rc<Array>> {
+        let here = self.b.switch_to(region);
+        let cells = layout.elements().map(|element| self.allocate(element, lengths, 0)).collect::<Flow<_>>()?;
         self.b.switch_to(here);
         Ok(Array::new("", Storage::Listed { cells, layout, birth, count }, lengths.len()))
     }
@@ -242,7 +259,11 @@ impl Lower<'_, '_> {
         let (length, region, mut array) = (bound.unwrap_or_else(|| self.room()), self.b.current(), None);
         self.walk_counting(sequence, count.as_slice(), &mut |this, item, pass| {
             let made = array.insert(this.new_listed(birth, (length, count), &item, region)?);
-            if count.is_some() { this.append(made, item) } else { this.initialise(made, pass, item) }
+            // Nothing else has the new Array yet, so no stage can tell when it is written.
+            let touches = this.touches.take();
+            let stored = if count.is_some() { this.append(made, item) } else { this.initialise(made, pass, item) };
+            this.touches = touches;
+            stored
         })?;
         Ok(array.map_or(Val::tuple(Vec::new()), Val::Array))
     }

@@ -4,12 +4,13 @@
 //! |---|---|
 //! | `entries` | The loops that each entry point puts round the block |
 //! | `eval`, `calls`, `conditionals`, `assign` | One syntactic form after another |
-//! | `number`, `value`, `convert` | What an expression gives, and its conversions |
+//! | `number`, `value`, `convert`, `choices` | What an expression gives, and its conversions |
 //! | `context`, `join`, `paths`, `loops` | Locals, and their types where paths meet |
-//! | `world`, `names`, `supplies`, `variables` | What lies outside the block |
-//! | `arithmetic`, `exact`, `compare`, `number_methods`, `math` | Numbers |
-//! | `cells`, `array_methods`, `local_arrays`, `lists` | Arrays |
-//! | `sequences`, `enumerable` | Ranges and the methods that walk them |
+//! | `world`, `names`, `supplies`, `variables`, `invariants` | What lies outside the block, and stays the same in it |
+//! | `arithmetic`, `exact`, `compare`, `number_methods`, `integer_methods`, `math` | Numbers |
+//! | `cells`, `array_methods`, `views`, `local_arrays` | CArrays and pointers |
+//! | `lists`, `list_methods`, `pools` | Ruby's Arrays |
+//! | `sequences`, `walks`, `enumerable`, `reductions` | Ranges and the methods that walk them |
 //! | `helpers`, `functions`, `builtins`, `messages` | Ruby's methods, C functions, and `Kernel`'s own |
 
 mod arithmetic;
@@ -42,6 +43,7 @@ mod names;
 mod number;
 mod number_methods;
 mod paths;
+mod pools;
 mod reductions;
 mod sequences;
 mod supplies;
@@ -61,6 +63,7 @@ use self::context::{Caller, Context, Frame, Locals, Slot};
 use self::entries::Setting;
 use self::loops::SettledLoops;
 use self::paths::Landing;
+use self::pools::Pool;
 use self::supplies::Supplies;
 use self::value::{Birthplace, Val};
 use self::walks::Touch;
@@ -114,6 +117,7 @@ struct Lower<'w, 'h> {
     setting: Setting,
     supplies: Supplies,
     captures: FxHashMap<Ref, Val>,
+    pools: FxHashMap<Birthplace, Pool>,
 
     context: Context,
     /// The expression that is being compiled.
@@ -154,6 +158,7 @@ impl<'w, 'h> Lower<'w, 'h> {
             setting: Setting::default(),
             supplies: Supplies::default(),
             captures: FxHashMap::default(),
+            pools: FxHashMap::default(),
             context: Context::new(Frame {
                 definition: block.clone(),
                 scope: Ref::BLOCK,

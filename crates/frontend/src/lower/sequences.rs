@@ -77,6 +77,10 @@ pub enum Stage {
 }
 
 impl Stage {
+    pub fn has_block(&self) -> bool {
+        matches!(self, Stage::Map(_) | Stage::Select(..))
+    }
+
     pub fn nests(&self) -> bool {
         matches!(self, Stage::Flatten | Stage::Product(_) | Stage::Later(..))
     }
@@ -115,7 +119,7 @@ impl Sequence {
 
     /// Whether any of its stages runs a block.
     pub fn has_blocks(&self) -> bool {
-        self.stages.iter().any(|stage| matches!(stage, Stage::Map(_) | Stage::Select(..)))
+        self.stages.iter().any(Stage::has_block)
     }
 }
 

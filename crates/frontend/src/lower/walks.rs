@@ -40,7 +40,7 @@ struct Walk<'s> {
     stages: &'s [Stage],
     /// For each stage, the count of the members that have reached it, if it follows one that leaves some out.
     counters: Vec<Option<Slot>>,
-    /// What each stage has touched, and last what the taker has.
+    /// What each block has touched, with the stages that lead to it; and last what the taker has.
     touches: Vec<Touches>,
     is_watched: bool,
 }
@@ -220,11 +220,16 @@ impl Lower<'_, '_> {
             return compile(self);
         }
         let (outer, first_own) = (self.touches.replace(Vec::new()), self.locals.next_slot());
+        let first_value = self.b.value_count();
         let compiled = compile(self);
         let mut touches = std::mem::replace(&mut self.touches, outer).unwrap_or_default();
-        touches.retain(|(touch, _)| !matches!(touch, Touch::Local(slot) if *slot >= first_own));
+        touches.retain(|(touch, _)| match *touch {
+            Touch::Local(slot) => slot < first_own,
+            Touch::Cells(cells) => cells.index() < first_value,
+            _ => true,
+        });
         touches.iter().for_each(|&(touch, written)| self.touch(touch, written));
-        walk.touches[position].extend(touches);
+        walk.touches[walk.stages[..position].iter().filter(|stage| stage.has_block()).count()].extend(touches);
         compiled
     }
 

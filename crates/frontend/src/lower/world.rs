@@ -36,6 +36,9 @@ pub struct Facts {
     pub listed: FxHashMap<Birthplace, Option<Layout>>,
     /// Those of them whose lengths are changed.
     pub growing: FxHashSet<Birthplace>,
+    /// For those that are rows of a pool, the Array that the pool is named after.
+    pub founders: FxHashMap<Birthplace, Birthplace>,
+    pub pool_rows: FxHashMap<Birthplace, usize>,
     /// The local CArrays that need masks.
     pub holed: FxHashSet<Birthplace>,
     /// The lazy `map`s that have to be computed whole before they are walked.

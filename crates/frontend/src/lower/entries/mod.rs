@@ -5,7 +5,7 @@ mod function;
 mod indexed;
 mod stencil;
 
-use carray_jit_ir::{Builder, Element, Function, Scalar};
+use carray_jit_ir::{Builder, Element, Function, RegionId, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::contraction::AxisUse;
@@ -27,6 +27,7 @@ pub struct Setting {
     pub read: FxHashSet<ArrayId>,
     /// The bytes of each local array of a function.
     pub frame_bytes: FxHashMap<Birthplace, u64>,
+    cell_region: Option<RegionId>,
     /// Whether the entry point itself is storing.
     is_delivering: bool,
     result: Option<NewArray>,
@@ -38,6 +39,11 @@ pub struct Setting {
 }
 
 impl Setting {
+    /// The region that holds all of one cell's work.
+    pub fn cell_region(&self) -> RegionId {
+        self.cell_region.unwrap_or(Function::BODY)
+    }
+
     /// Whether the new array and its mask start as zeros.
     pub fn starts_zeroed(&self) -> bool {
         self.result.as_ref().is_some_and(|result| result.zeroed)
@@ -128,6 +134,7 @@ impl Lower<'_, '_> {
     /// Compiles the block for one cell.
     fn cell_work(&mut self, code: &Code, values: Vec<Val>, want: Want) -> Flow<Val> {
         let values = if code.parameters.required.is_empty() { Vec::new() } else { values };
+        self.setting.cell_region = Some(self.b.current());
         self.run(code, self.context.clone(), Arguments::of(values), want)
     }
 
