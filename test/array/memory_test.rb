@@ -32,6 +32,11 @@ class ArrayMemoryTest < Minitest::Test
     assert_equal [*0...10_000].reverse, array.to_a
   end
 
+  def test_a_copy_on_several_threads_has_every_byte
+    source = CArray.int32(2_000_003).seq!
+    [1, 2, 3].each { |threads| assert_equal(source, with_threads(threads) { source.copy }) }
+  end
+
   def test_an_uninitialized_array_raises
     blank = CArray.allocate
     [:shape, :to_a, :inspect, :copy, :dup, :sum, [:[], 0], [:+, 1]].each do |call|

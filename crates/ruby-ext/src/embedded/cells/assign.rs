@@ -1,21 +1,17 @@
 //! Reading, copying and storing the cells of any view.
 
 use std::ops::Range;
-use std::sync::Mutex;
-use std::thread;
 
 use carray_jit::ir::Element;
 use smallvec::{SmallVec, smallvec};
 
+use super::bulk::copy_bytes;
 use super::number::conversion_can_fail;
 use super::{Cell, Layout, Number, Places, Plane, Run, Start, Transfer, View, common_shape, show_shape};
 use crate::embedded::errors::{Result, argument_error, ruby};
 
 /// How many cells move at a time, so that what lies between stays in the cache.
 const CHUNK: usize = 4096;
-
-/// A copy takes a thread for each piece of this size, which repays starting one.
-const BYTES_PER_THREAD: usize = 2 << 20;
 
 type Scratch = SmallVec<[u8; 256]>;
 
@@ -297,23 +293,6 @@ impl View {
         })?;
         Ok(same)
     }
-}
-
-#[inline]
-fn copy_bytes(target: &mut [u8], source: &[u8]) {
-    if source.len() < 2 * BYTES_PER_THREAD {
-        return target.copy_from_slice(source);
-    }
-    let threads = carray_jit::Options::current().threads.clamp(1, source.len() / BYTES_PER_THREAD);
-    let share = source.len().div_ceil(threads);
-    let pieces = Mutex::new(target.chunks_mut(share).zip(source.chunks(share)));
-    let next_piece = || pieces.lock().ok()?.next();
-    let work = || std::iter::from_fn(next_piece).for_each(|(to, from)| to.copy_from_slice(from));
-    thread::scope(|scope| {
-        // If a thread does not start, the others take its piece.
-        (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));
-        work();
-    });
 }
 
 fn one(place: isize) -> Places<'static> {

@@ -5,6 +5,7 @@
 
 mod assign;
 mod buffer;
+mod bulk;
 mod collector;
 mod derived;
 mod layout;

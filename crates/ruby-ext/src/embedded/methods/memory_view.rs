@@ -40,7 +40,7 @@ fn exportable(object: VALUE) -> Option<(Array, *mut u8)> {
     let array = Array::of(unsafe { Value::from_raw(object) })?;
     let address = array.values.address().filter(|_| array.existing_mask().is_none())?;
     let under_empty_view = || array.parent().is_some_and(|parent| !parent.is_entity() && parent.count() == 0);
-    (array.count() > 0 || !under_empty_view()).then_some((array, address))
+    (array.is_entity() || array.count() > 0 || !under_empty_view()).then_some((array, address))
 }
 
 fn suits(layout: &Layout, width: usize, flags: c_int) -> bool {
