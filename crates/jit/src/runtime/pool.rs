@@ -134,7 +134,8 @@ impl Hold {
         let is_over = || pool.state().workers() == 0 || forks() != forks_before;
         while !is_over() {
             wait();
-            if !spin_until(is_over) {
+            // Yielding here would hand a whole time slice to any other busy process.
+            if !spin_until(is_over, hint::spin_loop) {
                 pool.beds[0].sleep_unless(is_over, CALLER_NAP);
             }
         }
@@ -193,7 +194,8 @@ impl Pool {
         let mut last_job = None;
         loop {
             let is_offered = |state: State| seat < state.seats() && Some(state.job()) != last_job;
-            while !spin_until(|| is_offered(self.state())) {
+            // A worker yields, since the caller may need its core.
+            while !spin_until(|| is_offered(self.state()), thread::yield_now) {
                 self.beds[seat].sleep_unless(|| is_offered(self.state()), Duration::MAX);
             }
             let join = |word| is_offered(State(word)).then_some(word + 1);
@@ -239,16 +241,15 @@ impl Bed {
     }
 }
 
-/// Answers whether the condition came to hold within [`SPIN`].
-fn spin_until(condition: impl Fn() -> bool) -> bool {
+/// Answers whether the condition came to hold within [`SPIN`]. It calls `rest` every few microseconds.
+fn spin_until(condition: impl Fn() -> bool, rest: fn()) -> bool {
     let burst = || (0..256).inspect(|_| hint::spin_loop()).any(|_| condition());
     if burst() {
         return true;
     }
     let deadline = Instant::now() + SPIN;
     while Instant::now() < deadline {
-        // With more threads than cores, the one that is awaited may need this core.
-        thread::yield_now();
+        rest();
         if burst() {
             return true;
         }

@@ -20,6 +20,8 @@ const LEAST_CHUNK_CYCLES: f64 = 6_000.0;
 const MOST_CHUNK_CYCLES: f64 = 4e6;
 /// Larger speculative chunks would waste more when one fails.
 const MOST_SPECULATIVE_CYCLES: f64 = 400_000.0;
+/// How much longer each timed stretch of uncertain passes is than the one before.
+const GROWTH: i64 = 6;
 const CYCLES_PER_SECOND: f64 = 3e9;
 
 /// The independent passes `0..count` of a task. Chunks are counted in *units* of `grain` passes.
@@ -137,7 +139,7 @@ impl Spread<'_> {
         if is_known {
             self.unit_cycles = remembered as f64;
         }
-        let (mut done, mut stretch, mut spent) = (0, (count / 32).max(1), 0.0);
+        let (mut done, mut stretch, mut spent) = (0, count / if is_known { GROWTH } else { GROWTH * GROWTH } + 1, 0.0);
         let mut before = Instant::now();
         while done < count {
             let is_worth_threads = (count - done) as f64 * self.unit_cycles >= 2.0 * SHARE_CYCLES;
@@ -146,7 +148,7 @@ impl Spread<'_> {
             let seats = Spread { threads: if stop == count { self.threads } else { 1 }, ..self }.run(done..stop)?;
             let now = Instant::now();
             spent += (now - before).as_secs_f64() * CYCLES_PER_SECOND * seats as f64;
-            (done, stretch, before) = (stop, stretch.saturating_mul(6), now);
+            (done, stretch, before) = (stop, stretch.saturating_mul(GROWTH), now);
             self.unit_cycles = (spent / done as f64).max(1.0);
         }
         measured.store(self.unit_cycles as u64, Ordering::Relaxed);
