@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use carray_jit_ir as ir;
-use carray_jit_optimiser::{Memory, Plan};
+use carray_jit_optimiser::{Effort, Memory, Plan};
 
 use super::Kernel;
 use super::form::{Choice, Form};
@@ -43,7 +43,8 @@ impl Kernel {
         }
     }
 
-    /// For each axis of each operand, the subscripts that a call may touch. Addresses and strides are not read.
+    /// For each axis of each operand, the subscripts that a call may touch; or the call's refusal, if it would be
+    /// refused. Addresses and strides make no difference.
     pub fn footprint(&self, arguments: &[u64], operands: &[RawArray]) -> Result<Vec<Vec<Range<usize>>>, Error> {
         self.check_counts(arguments, operands)?;
         self.check_operands(operands)?;
@@ -53,6 +54,9 @@ impl Kernel {
         let form = self.form(walk.rank())?;
         let mut frame = vec![0; form.frame_words()];
         self.fill_frame(&mut frame, arguments, operands, &walk);
+        if !walk.is_empty() {
+            form.study.plan(&frame, &vec![Memory::Private; operands.len()], Effort::Scalar, &mut Plan::default())?;
+        }
         let mut footprints = form.study.footprint(&frame);
         for &slot in &self.walked {
             footprints[slot] = operands[slot].lengths.iter().map(|&length| 0..length).collect();

@@ -51,8 +51,7 @@ pub(super) struct Choice<'a> {
 impl Form {
     pub fn new(function: Arc<Function>, rank: usize) -> Form {
         let (study, slots) = (Study::new(&function), frame_slots(&function));
-        let planned =
-            (0..function.arguments.len()).filter(|&position| !function.arguments[position].is_float()).collect();
+        let planned = (0..function.arguments.len()).filter(|&position| study.reads_argument(position)).collect();
         Form { study, slots, planned, rank, first: OnceBox::new() }
     }
 

@@ -29,7 +29,7 @@ impl Walk {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.lengths[..self.rank].iter().any(|&length| length == 0)
+        self.lengths[..self.rank].contains(&0)
     }
 
     /// The length of one of the loops, and an operand's stride along it.

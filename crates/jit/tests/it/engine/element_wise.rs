@@ -128,6 +128,7 @@ fn a_footprint_needs_no_memory() {
     let array = RawArray::new(std::ptr::null_mut(), Element::I64, &[1 << 40], &[0]);
     let footprint = shift().footprint(&[100], &[array, array]).unwrap();
     assert_eq!(footprint.concat(), [1..100, 0..99]);
+    assert!(matches!(shift().footprint(&[1 << 41], &[array, array]), Err(Error::Refused(_))));
 }
 
 #[test]
