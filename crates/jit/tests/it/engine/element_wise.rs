@@ -1,6 +1,6 @@
 //! Broadcasting, the order of the walk, and overlapping operands.
 
-use carray_jit::ir::{Binary, Builder, Element, Fault, FaultClass, Operand, Scalar};
+use carray_jit::ir::{Access, Binary, Builder, Element, Fault, FaultClass, Operand, Scalar};
 use carray_jit::{Error, Kernel, NoHost, Options, Origin, RawArray, broadcast};
 
 use super::*;
@@ -101,13 +101,17 @@ fn shapes_that_do_not_suit_are_errors_and_an_empty_one_runs_nothing() {
 
 /// `out[i] = x[i - 1]` for `i` in `1...stop`.
 fn shift() -> Kernel {
+    shift_with(Access::default())
+}
+
+fn shift_with(access: Access) -> Kernel {
     let mut b = Builder::new("shift");
     let (one, stop) = (b.i64(1), b.add_argument(Scalar::I64));
     let [out, x] = ["out", "x"].map(|name| b.add_operand(Operand::indexed(name, Element::I64, 1)));
     b.for_each(one, stop, |b, i| {
         let behind = b.sub(i, one);
         let cell = b.load(x, &[behind]);
-        b.store(out, &[i], &cell);
+        b.store_with(access, out, &[i], &cell);
     });
     Kernel::new(b.finish(&[]), Origin::default()).unwrap()
 }
@@ -128,7 +132,8 @@ fn a_footprint_needs_no_memory() {
     let array = RawArray::new(std::ptr::null_mut(), Element::I64, &[1 << 40], &[0]);
     let footprint = shift().footprint(&[100], &[array, array]).unwrap();
     assert_eq!(footprint.concat(), [1..100, 0..99]);
-    assert!(matches!(shift().footprint(&[1 << 41], &[array, array]), Err(Error::Refused(_))));
+    let refusing = shift_with(Access { refusing_axes: 1, ..Access::default() });
+    assert!(matches!(refusing.footprint(&[1 << 41], &[array, array]), Err(Error::Refused(_))));
 }
 
 #[test]
