@@ -15,7 +15,11 @@ class ControlTest < Minitest::Test
                else i.even? ? 3 : 4
                end
         band += 10 unless x[i] > 2 && i > 5
-        band + (if i < 9 then 100 elsif i < 19 || band == 2 then 200 else 300 end)
+        band + if i < 9 then 100
+               elsif i < 19 || band == 2 then 200
+               else
+                 300
+               end
       end
     end
   end
@@ -60,7 +64,8 @@ class ControlTest < Minitest::Test
 
   def test_ranges_at_the_ends_of_int64
     top = (2**63) - 1
-    assert_like_ruby { CArray.int64(1).jit_init { (top - 2..top).count { |k| k > 0 } + (-top).downto(-top - 1).count { |k| k < 0 } } }
+    assert_like_ruby { CArray.int64(1).jit_init { (top - 2..top).count(&:positive?) } }
+    assert_like_ruby { CArray.int64(1).jit_init { (-top).downto(-top - 1).count(&:negative?) } }
     assert_raises(RangeError) { CArray.int64(1).jit_init { (-top).step(top, top).sum } }
   end
 
@@ -122,7 +127,9 @@ class ControlTest < Minitest::Test
 
   def test_printf
     x = singles(1.25)
-    output, = capture_subprocess_io { CArray.jit_for(1) { |i| printf("%03d%% %.1f %.2f\n", i + 7, x[i], Complex(1, -2)) } }
+    output, = capture_subprocess_io do
+      CArray.jit_for(1) { |i| printf("%03d%% %.1f %.2f\n", i + 7, x[i], Complex(1, -2)) }
+    end
     assert_equal "007% 1.2 1.00-2.00i\n", output
     assert_refused(/prints an Integer/) { CArray.jit_for(1) { |i| printf("%d", x[i]) } }
   end
@@ -145,10 +152,11 @@ class ControlTest < Minitest::Test
   def test_only_a_fold_is_regrouped
     x = noise(1000)
     terms = x.to_a
-    chains = (0...8).map { |chain| terms.each_slice(8).inject(chain.zero? ? 0.0 : -0.0) { |sum, round| sum + round[chain] } }
+    chains = terms.each_slice(8).to_a.transpose.map { |chain| chain.inject(:+) }
     chains = chains.each_slice(2).map { |left, right| left + right } while chains.size > 1
     refute_equal terms.inject(:+), chains.first
-    assert_same_bits chains, CArray.double(1).jit_init(reassociate: true) { sum = 0; 1000.times { |k| sum += x[k] }; sum }
+    fold = CArray.double(1).jit_init(reassociate: true) { sum = 0; 1000.times { |k| sum += x[k] }; sum }
+    assert_same_bits chains, fold
     serial = CArray.double(1).jit_init(reassociate: true) { sum = 0; 1000.times { |k| term = x[k]; sum += term }; sum }
     assert_same_bits [terms.inject(:+)], serial
   end

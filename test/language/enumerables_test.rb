@@ -8,15 +8,17 @@ class EnumerablesTest < Minitest::Test
   def test_sum_is_compensated
     terms = [1.0, 1e100, 3, -1e100, 0.1, 0.2]
     assert_like_ruby { CArray.double(7).jit_init { |n| (0...n).sum { |k| terms[k] } / 2 } }
-    assert_like_ruby { CArray.double(1).jit_init { terms.sum + [0.1, 0.2, 0.3].sum + terms.sum(0.5) { |v| v * v * 1e-190 } } }
+    assert_like_ruby { CArray.double(1).jit_init { terms.sum + [0.1, 0.2, 0.3].sum } }
+    assert_like_ruby { CArray.double(1).jit_init { terms.sum(0.5) { |v| v * v * 1e-190 } } }
   end
 
   def test_searches_and_counts
     x = [4, -1, 7, 7, 0]
     assert_like_ruby do
       CArray.int64(9, 9).jit_init do |i, k|
-        [x.count(i), x.count { |v| v > i }, x.index(i) || -1, x.find_index { |v| v > i } || -1, x.find { |v| v > i } || 99,
-         x.any? { |v| v == i } ? 1 : 0, x.all? { |v| v < i } ? 1 : 0, x.none? { |v| v > i } ? 1 : 0, x.include?(i) ? 1 : 0][k]
+        truths = [x.any? { |v| v == i }, x.all? { |v| v < i }, x.none? { |v| v > i }, x.include?(i)]
+        [x.count(i), x.count { |v| v > i }, x.index(i) || -1, x.find_index { |v| v > i } || -1,
+         x.find { |v| v > i } || 99, *truths.map { |truth| truth ? 1 : 0 }][k]
       end
     end
   end
@@ -33,12 +35,15 @@ class EnumerablesTest < Minitest::Test
 
   def test_the_nearest_row_of_a_table
     places = [[0.0, 0.0], [3.0, 1.0], [5.0, 5.0]]
-    assert_like_ruby { CArray.double(6).jit_init { |i| x, y = places.min_by { |a, b| Math.hypot(a - i, b - i) }; x - (2 * y) } }
+    assert_like_ruby do
+      CArray.double(6).jit_init { |i| x, y = places.min_by { |a, b| Math.hypot(a - i, b - i) }; x - (2 * y) }
+    end
   end
 
   def test_inject
     x = noise(7).to_a
-    assert_like_ruby { CArray.double(3).jit_init { |i| x.inject(i) { |sum, v| (sum * 0.5) + v } + x.reduce(:*) + x.inject(2, :-) } }
+    assert_like_ruby { CArray.double(3).jit_init { |i| x.inject(i) { |sum, v| (sum * 0.5) + v } } }
+    assert_like_ruby { CArray.double(1).jit_init { x.reduce(:*) + x.inject(2, :-) } }
     assert_like_ruby { CArray.int64(9).jit_init { |n| (1..n).inject([0, 1]) { |(a, b), _| [b, a + b] }.first } }
   end
 
@@ -104,8 +109,8 @@ class EnumerablesTest < Minitest::Test
         window = (0..i).map { |k| x[k] }
         positive = []
         window.each { |v| positive << v if v > 0 }
-        positive.push(1.0, 2.0)
-        window.sort[window.size / 2] + positive.pop + positive.sort.first + positive[-1] + positive.size
+        positive.push(1.0, 2.0, 0.5)
+        window.sort[window.size / 2] + positive.pop + positive.sort[1] + positive[-1] + positive.size
       end
     end
     assert_raises(IndexError) { CArray.double(3).jit_init { |i| (0..i).map { |k| x[k] }[2] } }
@@ -133,6 +138,17 @@ class EnumerablesTest < Minitest::Test
           row[step % width] += before[(step + 1) % width] * 2
         end
         (row.sum * 1000) + first.sum
+      end
+    end
+  end
+
+  def test_an_array_that_a_pass_replaces_without_reading
+    width = 3
+    assert_like_ruby do
+      CArray.int64(3).jit_init do |i|
+        row = Array.new(width, 1)
+        i.times { |step| row = Array.new(width) { step + 5 }; next if step > i }
+        row.sum
       end
     end
   end

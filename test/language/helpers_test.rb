@@ -44,7 +44,8 @@ class HelpersTest < Minitest::Test
   def test_methods_with_defaults_keywords_and_early_returns
     assert_like_ruby do
       spring = Spring.new(2)
-      [CArray.double(6).jit_init { |i| (spring.force(i) + 1) / 2 + spring.force(i * 0.7, 3, damping: 0.25) }, spring.calls]
+      forces = CArray.double(6).jit_init { |i| (spring.force(i) + 1) / 2 + spring.force(i * 0.7, 3, damping: 0.25) }
+      [forces, spring.calls]
     end
   end
 
@@ -118,7 +119,9 @@ class HelpersTest < Minitest::Test
     x = integers(4, 2, 0, 1)
     assert_like_ruby do
       total, found, changed = 0, nil, false
-      failure = failure_of { CArray.jit_for(4) { |i| changed = true; found ||= i if x[i] < 3; total += 8 / x[i] * 0.5 } }
+      failure = failure_of do
+        CArray.jit_for(4) { |i| changed = true; found ||= i if x[i] < 3; total += 8 / x[i] * 0.5 }
+      end
       [failure, total, found, changed]
     end
     assert_like_ruby { total = 0; found = nil; CArray.jit_for(0) { |i| total += 0.5; found = i }; [total, found] }

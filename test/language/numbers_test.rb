@@ -37,7 +37,11 @@ class NumbersTest < Minitest::Test
     x = noise(2000)
     halves = doubles(0.5, 1.005, 2.675, -0.285, 0.000_04, -0.000_04, 5.015, 1e15 + 0.3, 1e300, -0.0)
     [x, halves].each do |values|
-      assert_like_ruby { CArray.double(values.size, 3).jit_init { |i, k| [values[i].round(1), values[i].round(2), values[i].round(11)][k] } }
+      assert_like_ruby {
+        CArray.double(values.size, 3).jit_init { |i, k|
+          [values[i].round(1), values[i].round(2), values[i].round(11)][k]
+        }
+      }
     end
   end
 
@@ -59,7 +63,11 @@ class NumbersTest < Minitest::Test
 
   def test_arithmetic_on_literals_is_exact
     x = doubles(1.5, -3.0)
-    assert_like_ruby { CArray.double(2).jit_init { |i| (x[i] / (2**70)) + (x[i] * (10**-3)) + (x[i] * Rational(1, 3)) } }
+    assert_like_ruby {
+      CArray.double(2).jit_init { |i|
+        (x[i] / (2**70)) + (x[i] * (10**-3)) + (x[i] * Rational(1, 3))
+      }
+    }
     assert_like_ruby { CArray.int64(2).jit_init { |i| i + ((2**80) / (2**78)) + (1 << 70 >> 68) } }
     assert_like_ruby { CArray.double(2).jit_init { |i| (i + 3)**-2 * 1.0 } }
     assert_refused(/too large for 64 bits/) { CArray.int64(2).jit_init { |i| i + (2**64) } }
@@ -71,7 +79,8 @@ class NumbersTest < Minitest::Test
     assert_like_ruby do
       CArray.double(50, 8).jit_init do |i, k|
         v = x[i].abs + 0.1
-        [Math.sqrt(v), Math.cbrt(v), Math.log(v), Math.sin(v), Math.atan2(v, i), Math.erfc(v), Math.gamma(v), Math.hypot(i, v)][k]
+        [Math.sqrt(v), Math.cbrt(v), Math.log(v), Math.sin(v), Math.atan2(v, i), Math.erfc(v), Math.gamma(v),
+         Math.hypot(i, v)][k]
       end
     end
     assert_predicate CArray.jit_map { Math.sqrt(-x.abs) }[0], :nan?

@@ -8,7 +8,8 @@ class TypesTest < Minitest::Test
   def test_a_literal_or_a_capture_takes_the_width_that_it_meets
     x = singles(0.3)
     rate = 0.1
-    assert_equal %i[float32 float32 float32], [CArray.jit_map { x * 0.1 }, CArray.jit_map { rate * x }, CArray.jit_map { x + 1 }].map(&:data_type)
+    results = [CArray.jit_map { x * 0.1 }, CArray.jit_map { rate * x }, CArray.jit_map { x + 1 }]
+    assert_equal [:float32] * 3, results.map(&:data_type)
     assert_same_bits CArray.jit_map { x * 0.1 }, CArray.jit_map { x * rate }
   end
 
@@ -27,7 +28,9 @@ class TypesTest < Minitest::Test
 
   def test_float32_compares_with_a_float_as_a_double
     x = singles(0.1, 0.5)
-    assert_equal [[false, true], [true, true]], [CArray.jit_map { x == 0.1 || x == 0.5 }, CArray.jit_map { x > 0.1 }].map(&:to_a)
+    assert_equal [false, false], CArray.jit_map { x == 0.1 }.to_a
+    assert_equal [false, true], CArray.jit_map { x == 0.5 }.to_a
+    assert_equal [true, true], CArray.jit_map { x > 0.1 }.to_a
   end
 
   def test_uint64

@@ -27,9 +27,9 @@ class ClimateTest < Minitest::Test
       CArray.int32(@temperature.dim0).jit_init do |station|
         run = longest = 0
         @temperature.shape.last.times do |day|
-          case
-          when @temperature[station, day] == UNDEF then next
-          when @temperature[station, day].negative? then longest = [longest, run += 1].max
+          case @temperature[station, day]
+          when UNDEF then next
+          when ...0 then longest = [longest, run += 1].max
           else run = 0
           end
         end
@@ -51,7 +51,9 @@ class ClimateTest < Minitest::Test
   def test_statistics
     assert_like_ruby do
       readings = noise(4, 120) * 2.0
-      CArray.jit_for(4, 120) { |station, day| readings[station, day] = UNDEF if station == 3 || (day * 7) % 11 == station }
+      CArray.jit_for(4, 120) { |station, day|
+        readings[station, day] = UNDEF if station == 3 || (day * 7) % 11 == station
+      }
       records = Records.new(readings)
       [records.degree_days, records.longest_frost, records.spread]
     end

@@ -32,11 +32,12 @@ class EpidemicTest < Minitest::Test
 
     private
 
-    def contact(rate, time) = @lockdown && @lockdown.cover?(time) ? rate / 3 : rate
+    def contact(rate, time) = @lockdown&.cover?(time) ? rate / 3 : rate
 
     def slopes((s, e, i, _), rate)
       caught = rate * s * i / population
-      [-caught, caught - (e / disease.incubation), (e / disease.incubation) - i.fdiv(disease.infectious), i.fdiv(disease.infectious)]
+      [-caught, caught - (e / disease.incubation), (e / disease.incubation) - i.fdiv(disease.infectious),
+       i.fdiv(disease.infectious)]
     end
 
     def moved(state, slope, by) = state.zip(slope).map { |y, k| y + (by * k) }
@@ -51,6 +52,10 @@ class EpidemicTest < Minitest::Test
   end
 
   def test_peaks
-    assert_like_ruby { [nil, 30..60].map { |lockdown| Outbreak.new(1_000_000, lockdown: lockdown).peaks([0.2, 0.35, 0.5]) } }
+    assert_like_ruby {
+      [nil, 30..60].map { |lockdown|
+        Outbreak.new(1_000_000, lockdown: lockdown).peaks([0.2, 0.35, 0.5])
+      }
+    }
   end
 end

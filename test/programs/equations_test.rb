@@ -28,8 +28,8 @@ class EquationsTest < Minitest::Test
     solutions
   end
 
-  Sparse = Struct.new(:starts, :columns, :values) do
-    def row_times(row, x) = (starts[row]...starts[row + 1]).sum { |at| values[at] * x[columns[at]] }
+  Sparse = Struct.new(:starts, :columns, :weights) do
+    def row_times(row, x) = (starts[row]...starts[row + 1]).sum { |at| weights[at] * x[columns[at]] }
 
     def solve(b, steps)
       x, r, p = CArray.double(b.size), b.copy, b.copy

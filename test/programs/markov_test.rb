@@ -34,7 +34,8 @@ class MarkovTest < Minitest::Test
   end
 
   def test_decoding
-    model = Model.new([0.5, 0.3, 0.2], [[0.8, 0.1, 0.1], [0.2, 0.6, 0.2], [0.25, 0.25, 0.5]], [[0.9, 0.1], [0.5, 0.5], [0.05, 0.95]])
+    model = Model.new([0.5, 0.3, 0.2], [[0.8, 0.1, 0.1], [0.2, 0.6, 0.2], [0.25, 0.25, 0.5]],
+                      [[0.9, 0.1], [0.5, 0.5], [0.05, 0.95]])
     assert_like_ruby { model.decode(CArray.uint8(7, 15).jit_init { |run, t| (t * t * (run + 1) / 7) % 2 }) }
   end
 end

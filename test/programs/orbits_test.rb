@@ -41,6 +41,7 @@ class OrbitsTest < Minitest::Test
   end
 
   def test_a_search_that_fails_says_where
-    assert_like_ruby { failure_of { CArray.double(1).jit_init { Kepler.solve(0.5, limit: 9) { |x| [(x * x) + 1, 2 * x] } } } }
+    rootless = ->(x) { [(x * x) + 1, 2 * x] }
+    assert_like_ruby { failure_of { CArray.double(1).jit_init { Kepler.solve(0.5, limit: 9, &rootless) } } }
   end
 end

@@ -27,7 +27,9 @@ class SignalsTest < Minitest::Test
     def decibels(count)
       CArray.double(count).jit_init do |k|
         z = Complex.polar(1.0, -Math::PI * (k + 0.5) / count)
-        gain = @sections.map { |b0, b1, b2, a1, a2| ((((z * b2) + b1) * z) + b0) / ((((z * a2) + a1) * z) + 1) }.reduce(:*)
+        gain = @sections.map { |b0, b1, b2, a1, a2|
+          ((((z * b2) + b1) * z) + b0) / ((((z * a2) + a1) * z) + 1)
+        }.reduce(:*)
         20 * Math.log10(gain.abs)
       end
     end

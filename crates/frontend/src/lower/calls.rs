@@ -2,6 +2,7 @@
 
 use super::compare::key_of;
 use super::context::LandingId;
+use super::number::Number;
 use super::paths::Condition;
 use super::value::{Undecided, Val};
 use super::{Flow, Lower, Want};
@@ -31,6 +32,21 @@ impl Lower<'_, '_> {
     pub fn call(&mut self, call: &Call, want: Want) -> Flow<Val> {
         let breaks = matches!(&call.block, Some(Node { kind: Kind::Lambda(code), .. }) if code.does.jumps.out);
         let receiver = call.receiver.as_ref().map(|receiver| self.receiver_of(call, receiver)).transpose()?;
+        if let (true, Some(receiver)) = (call.is_safe, &receiver) {
+            let (receiver, is_nil) = self.passed(receiver.clone()).map(|it| (it.clone(), self.is_nil(&it)))?;
+            self.work += 1;
+            return self.decide(is_nil.into(), |this, is_nil| {
+                let present = match receiver {
+                    Val::Number(number) => Number { nil: None, ..number }.into(),
+                    _ => this.knowing(&receiver, true),
+                };
+                if is_nil { Ok(Val::Nil) } else { this.call_on(Some(present), call, breaks, want) }
+            });
+        }
+        self.call_on(receiver, call, breaks, want)
+    }
+
+    fn call_on(&mut self, receiver: Option<Val>, call: &Call, breaks: bool, want: Want) -> Flow<Val> {
         self.conditions += usize::from(breaks);
         let value = self.landing_if(breaks, want, |this, out| match receiver {
             Some(receiver) => {

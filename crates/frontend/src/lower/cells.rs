@@ -200,7 +200,7 @@ impl Lower<'_, '_> {
             Storage::Listed { layout, .. } => layout.read(&mut values.into_iter()),
             _ => {
                 let (missing, element) = (cell.mask.and_then(|_| values.pop()), self.b.array(cell.arrays[0]).0);
-                self.from_cell(&values, element, element.computed()).missing_where(missing)
+                self.cell_number(&values, element, element.computed()).missing_where(missing)
             }
         }
     }
@@ -299,7 +299,7 @@ impl Lower<'_, '_> {
         self.touch(Touch::Memory, false);
         let parts: Values =
             addresses.into_iter().map(|address| self.b.read(element.scalar(), address, &place)).collect();
-        Ok(self.from_cell(&parts, element, widest(element)).into())
+        Ok(self.cell_number(&parts, element, widest(element)).into())
     }
 
     fn store_pointer(&mut self, array: &Array, subscripts: &[Number], value: Val) -> Flow<()> {

@@ -121,7 +121,11 @@ impl Lower<'_, '_> {
             return self
                 .decide(truth, |this, holds| if holds == going { this.eval(right, want) } else { Ok(Val::Nil) });
         }
-        let first = self.value(left)?;
+        let first = match self.value(left)? {
+            // A default is harmless where none turns out to be needed.
+            Val::Number(number) if !going => number.written(Origin { setting: true, ..number.origin }).into(),
+            first => first,
+        };
         let truth = self.at(left.span, |this| this.truthiness(&first))?;
         self.decide(
             truth,

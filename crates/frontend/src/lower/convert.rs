@@ -227,7 +227,7 @@ impl Lower<'_, '_> {
     }
 
     /// The parts of a cell, as the number that they compute as.
-    pub fn from_cell(&mut self, parts: &[Value], from: Element, to: Element) -> Number {
+    pub fn cell_number(&mut self, parts: &[Value], from: Element, to: Element) -> Number {
         let parts: Values = self.b.convert_parts(parts, from, to);
         Number::from_parts(to, &parts)
     }

@@ -150,7 +150,7 @@ impl Lower<'_, '_> {
     /// Something that takes subscripts.
     fn whole(&mut self, value: Val) -> Flow<Val> {
         match value {
-            Val::Array(_) | Val::List(_) => Ok(value),
+            Val::Array(_) | Val::List(_) | Val::Choice(_) => Ok(value),
             _ => self.sequence_of(value).and_then(|sequence| self.collect(&sequence)),
         }
     }

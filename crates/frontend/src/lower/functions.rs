@@ -54,7 +54,7 @@ impl Lower<'_, '_> {
         let value = self.branch(skipped, |this, skipped| {
             let parts = (!skipped).then(|| this.emit_call(&prototype, &reached, &values));
             Ok(match (result, parts) {
-                (Some(element), Some(parts)) => this.from_cell(&parts, element, widest(element)).into(),
+                (Some(element), Some(parts)) => this.cell_number(&parts, element, widest(element)).into(),
                 (Some(element), None) => this.zero(widest(element)).into(),
                 (None, _) => Val::Nil,
             })

@@ -26,7 +26,17 @@ pub struct Thing(pub Val);
 
 impl PartialEq for Thing {
     fn eq(&self, other: &Thing) -> bool {
-        self.0.is(&other.0) || matches!((&self.0, &other.0), (Val::Array(a), Val::Array(b)) if a.is_beside(b))
+        self.0.is(&other.0)
+    }
+}
+
+/// A row, standing for all those beside it.
+#[derive(Clone, Debug)]
+pub struct Rows(Rc<Array>);
+
+impl PartialEq for Rows {
+    fn eq(&self, other: &Rows) -> bool {
+        self.0.is_beside(&other.0)
     }
 }
 
@@ -44,7 +54,7 @@ pub enum Plan {
     /// Its two ends.
     Range(Vec<Plan>, bool),
     /// A row beside this one, with its subscripts.
-    Row(Vec<Plan>, Thing),
+    Row(Vec<Plan>, Rows),
     Choice(Vec<Thing>),
     Optional(Box<Plan>),
     Unassigned,
@@ -90,12 +100,14 @@ impl Lower<'_, '_> {
             return Plan::Unassigned;
         }
         let plan = self.number_plan(values, meeting).or_else(|| self.optional_plan(values, meeting));
-        plan.or_else(|| self.compound_plan(values, meeting)).or_else(|| self.choice_plan(values)).unwrap_or_else(|| {
-            self.pool_together(values);
-            let name = self.describe(first);
-            let other = values.iter().map(|value| self.describe(value)).find(|other| *other != name);
-            Plan::Broken(name.as_str().into(), other.unwrap_or(name).into())
-        })
+        plan.or_else(|| self.compound_plan(values, meeting))
+            .or_else(|| self.choice_plan(values, meeting))
+            .unwrap_or_else(|| {
+                self.pool_together(values);
+                let name = self.describe(first);
+                let other = values.iter().map(|value| self.describe(value)).find(|other| *other != name);
+                Plan::Broken(name.as_str().into(), other.unwrap_or(name).into())
+            })
     }
 
     /// Whether the current region can use a value as it stands.
@@ -139,7 +151,7 @@ impl Lower<'_, '_> {
         let plans = (0..members[0].len()).map(|position| self.plan(&column(position), meeting)).collect();
         Some(match values[0] {
             Val::Range(range) => Plan::Range(plans, range.exclusive),
-            Val::Array(_) => Plan::Row(plans, Thing(values[0].clone())),
+            Val::Array(array) => Plan::Row(plans, Rows(array.clone())),
             _ => {
                 let lists =
                     values.iter().filter_map(|value| if let Val::List(list) = value { Some(list) } else { None });
@@ -152,13 +164,15 @@ impl Lower<'_, '_> {
     }
 
     /// A thing has no mask to say that a missing value chose it, so a masked kernel has no choices.
-    fn choice_plan(&self, values: &[&Val]) -> Option<Plan> {
+    fn choice_plan(&self, values: &[&Val], meeting: Meeting) -> Option<Plan> {
         let options =
             distinct(values.iter().flat_map(|value| options_of(value))).filter(|_| !self.world.facts.masked)?;
         let is_thing = |option: &Val| {
             !matches!(option, Val::Number(_) | Val::Exact(_) | Val::Nil | Val::Undef | Val::Optional(..))
         };
-        let usable = options.iter().all(|option| is_thing(option) && self.is_visible(option));
+        let usable = options
+            .iter()
+            .all(|option| is_thing(option) && self.is_visible(option) && !self.belongs_in_pool(option, meeting));
         usable.then(|| Plan::Choice(options.into_iter().map(Thing).collect()))
     }
 
@@ -270,8 +284,8 @@ impl Lower<'_, '_> {
                 }
                 _ => Val::broken("the ends of this Range have different types on different paths"),
             },
-            Plan::Row(plans, thing) => match (numbers(members(plans)), &thing.0) {
-                (Some(row), Val::Array(array)) => {
+            Plan::Row(plans, Rows(array)) => match numbers(members(plans)) {
+                Some(row) => {
                     let row = Rc::new(Array { row, ..(**array).clone() });
                     self.note_row(&row);
                     Val::Array(row)

@@ -7,6 +7,8 @@ use std::rc::Rc;
 
 use carray_jit_ir::{Fault, FaultClass, Value};
 
+use super::choices::options_of;
+use super::join::Meeting;
 use super::number::{Layout, Number};
 use super::value::{Array, Birthplace, Storage, Val};
 use super::{Flow, Lower};
@@ -21,23 +23,34 @@ pub struct Pool {
     taken: Vec<Value>,
 }
 
+/// Where an Array of a fixed length may have been made, if that was in the block.
+fn fixed_births(value: &Val) -> Option<Vec<Birthplace>> {
+    match value {
+        Val::List(list) if !list.births.is_empty() => Some(list.births.clone()),
+        Val::Array(array) => match array.storage {
+            Storage::Listed { birth, count: None, .. } => Some(vec![birth]),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
 impl Lower<'_, '_> {
     /// The Array whose pool and layout another shares.
     pub fn founder(&self, birth: Birthplace) -> Option<Birthplace> {
         self.world.facts.founders.get(&birth).copied()
     }
 
+    /// Whether an Array meets others as a row of a pool, and not as one of a choice.
+    pub fn belongs_in_pool(&self, value: &Val, meeting: Meeting) -> bool {
+        fixed_births(value).is_some_and(|births| meeting != Meeting::Arms || self.founder(births[0]).is_some())
+    }
+
     /// If these are Arrays of fixed lengths, has them made in one pool at the next attempt.
     pub fn pool_together(&mut self, values: &[&Val]) {
-        let births = |value: &&Val| match value {
-            Val::List(list) if !list.births.is_empty() => Some(list.births.clone()),
-            Val::Array(array) => match array.storage {
-                Storage::Listed { birth, count: None, .. } => Some(vec![birth]),
-                _ => None,
-            },
-            _ => None,
-        };
-        let Some(births) = values.iter().map(births).collect::<Option<Vec<_>>>().map(|all| all.concat()) else {
+        let values: Vec<&Val> = values.iter().flat_map(|value| options_of(value)).collect();
+        let Some(births) = values.iter().copied().map(fixed_births).collect::<Option<Vec<_>>>().map(|all| all.concat())
+        else {
             return;
         };
         if values.iter().all(|value| matches!(value, Val::List(_))) {

@@ -174,7 +174,7 @@ impl Converter {
             as_forwarding_super_node(it) => Kind::Super(it.block().is_none().then_some(None)?),
             as_super_node(it) => {
                 let (arguments, keywords) = self.arguments_and_keywords(it.arguments()).filter(|_| it.block().is_none())?;
-                Kind::Super(Some(Box::new(Call { receiver: None, name: "super".into(), arguments, keywords, block: None })))
+                Kind::Super(Some(Box::new(Call { receiver: None, name: "super".into(), is_safe: false, arguments, keywords, block: None })))
             },
             as_yield_node(it) => Kind::Yield(self.arguments(it.arguments())),
         }
@@ -182,8 +182,11 @@ impl Converter {
     }
 
     fn call(&mut self, node: &prism::CallNode<'_>) -> Kind {
-        if node.is_safe_navigation() {
-            return Kind::Unsupported("`&.` is not in the kernel language; test for nil with `if`".into());
+        let is_safe = node.is_safe_navigation();
+        if is_safe && node.is_attribute_write() {
+            return Kind::Unsupported(
+                "an assignment through `&.` is not in the kernel language; test for nil with `if`".into(),
+            );
         }
         let (receiver, name) = (node.receiver().map(|receiver| self.node(&receiver)), self.name(&node.name()));
         let Some((mut arguments, keywords)) = self.arguments_and_keywords(node.arguments()) else {
@@ -200,7 +203,7 @@ impl Converter {
                 };
                 Kind::Assign(Box::new(Target { kind, span }), Box::new(value))
             }
-            (receiver, _) => Kind::Call(Box::new(Call { receiver, name, arguments, keywords, block })),
+            (receiver, _) => Kind::Call(Box::new(Call { receiver, name, is_safe, arguments, keywords, block })),
         }
     }
 

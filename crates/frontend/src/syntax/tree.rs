@@ -116,6 +116,8 @@ pub enum TargetKind {
 pub struct Call {
     pub receiver: Option<Node>,
     pub name: Name,
+    /// Whether it is made with `&.`.
+    pub is_safe: bool,
     pub arguments: Vec<Node>,
     pub keywords: Vec<(Name, Node)>,
     /// A block, as a `Lambda`, or what follows `&`.

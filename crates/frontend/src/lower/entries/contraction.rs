@@ -32,11 +32,13 @@ struct Letter {
     token: Value,
 }
 
+/// Each use of a letter, with whether the letter is the whole subscript.
+type Uses = Vec<(usize, AxisUse, bool)>;
+
 /// What looking at the block shows.
 struct Survey {
-    /// Each use of a letter on the right and on the left, with whether the letter is the whole subscript.
-    right: Vec<(usize, AxisUse, bool)>,
-    left: Vec<(usize, AxisUse, bool)>,
+    right: Uses,
+    left: Uses,
     target: Option<(crate::Ref, usize)>,
     element: Element,
     product: Option<Product>,
@@ -171,11 +173,7 @@ impl Lower<'_, '_> {
         Ok(survey)
     }
 
-    fn uses_in<T>(
-        &mut self,
-        letters: &[Letter],
-        compile: impl FnOnce(&mut Self) -> Flow<T>,
-    ) -> Flow<(T, Vec<(usize, AxisUse, bool)>)> {
+    fn uses_in<T>(&mut self, letters: &[Letter], compile: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(T, Uses)> {
         self.setting.uses = Some(Vec::new());
         let compiled = compile(self);
         let (uses, compiled) = (self.setting.uses.take().unwrap_or_default(), compiled?);

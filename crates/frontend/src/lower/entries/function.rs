@@ -55,7 +55,7 @@ impl Lower<'_, '_> {
             self.b.set_name(part, format!("{name}{suffix}"));
         }
         match ty.element {
-            Some(element) if !ty.is_pointer => self.from_cell(&parts, element, widest(element)).into(),
+            Some(element) if !ty.is_pointer => self.cell_number(&parts, element, widest(element)).into(),
             element => {
                 let storage = Storage::Pointer { address: parts[0], element, constant: ty.is_const, length: ty.length };
                 Val::Array(Array::new(name, storage, 1))
