@@ -42,7 +42,8 @@ class BlockSourceTest < Minitest::Test
         ->(a, #{word}) { [CArray.jit_map { a }, CArray.jit_map { raise "#{word}!" if a > #{word}; a }] }
       RUBY
       assert_equal [[0.0]] * 2, kernel.call(CArray.double(1), 1).map(&:to_a)
-      assert_equal "#{word}!".encode(encoding), assert_raises(RuntimeError) { kernel.call(CArray.double(1), -1) }.message
+      error = assert_raises(RuntimeError) { kernel.call(CArray.double(1), -1) }
+      assert_equal "#{word}!".encode(encoding), error.message
     end
   end
 

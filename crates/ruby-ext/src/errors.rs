@@ -4,7 +4,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use carray_jit::Failure;
 use carray_jit::frontend::{Refusal, RefusalKind};
-use carray_jit::ir::FaultClass;
 use magnus::{Error, Exception, ExceptionClass, Value, prelude::*};
 
 use crate::known;
@@ -96,19 +95,7 @@ pub fn engine(error: carray_jit::Error, named: &[(String, Value)]) -> Error {
 
 fn failed(failure: &Failure, named: &[(String, Value)]) -> Result<Exception> {
     let fault = failure.class();
-    let path = match &fault {
-        FaultClass::Runtime => "RuntimeError",
-        FaultClass::ZeroDivision => "ZeroDivisionError",
-        FaultClass::Index => "IndexError",
-        FaultClass::Range | FaultClass::Conversion => "RangeError",
-        FaultClass::FloatDomain => "FloatDomainError",
-        FaultClass::Argument => "ArgumentError",
-        FaultClass::MathDomain => "Math::DomainError",
-        FaultClass::Type => "TypeError",
-        FaultClass::NoMemory => "NoMemoryError",
-        FaultClass::Refused => "CArray::JIT::Unsupported",
-        FaultClass::Named(path) => path,
-    };
+    let path = fault.exception_name();
     let own = named.iter().find(|(name, _)| name == path).map(|&(_, class)| class);
     let message = vm::string(&failure.message(), failure.encoding())?;
     Exception::try_convert(vm::call(
