@@ -10,6 +10,9 @@ use crate::case::Case;
 
 const OTHER_TARGETS: [&str; 2] = ["aarch64-unknown-linux-gnu", "aarch64-apple-darwin"];
 
+/// What an explanation can say of a loop.
+const SCHEDULES: [&str; 6] = ["vectorised", "threaded", "tiled", "reduced", "replayed", "unrolled"];
+
 pub struct Planned {
     study: Study,
     plan: Plan,
@@ -58,12 +61,13 @@ impl Planned {
         format!("{explanation}\n{}\n{program}", self.study.as_run(&self.plan))
     }
 
-    fn compile_for(&self, target: &str) -> Result<ir::Program, String> {
+    fn compile_for(&self, target: &str) -> Result<String, String> {
         let generator = Generator::named(target).map_err(|error| error.to_string())?;
-        let (program, _) = self.study.schedule(&self.plan, &Machine { complete: generator.target(), wide: None });
+        let (program, explanation) =
+            self.study.schedule(&self.plan, &Machine { complete: generator.target(), wide: None });
         ir::verify_program(&program).map_err(|error| error.to_string())?;
         generator.compile(&program, |_| None).map_err(|error| error.to_string())?;
-        Ok(program)
+        Ok(explanation.to_string())
     }
 }
 
@@ -72,11 +76,10 @@ impl Trial {
         let Ok(Some(planned)) = Planned::new(&mut self.case, Effort::Full) else { return };
         for target in OTHER_TARGETS {
             match planned.compile_for(target) {
-                Ok(program) if target == OTHER_TARGETS[0] => {
-                    let has_vectors =
-                        |function: &ir::Function| function.values().any(|value| function.ty(value).is_vector());
-                    self.mark("vectorised", program.routines.iter().any(|routine| has_vectors(&routine.function)));
-                    self.mark("threaded", program.routines[1..].iter().any(|routine| routine.is_task));
+                Ok(explanation) if target == OTHER_TARGETS[0] => {
+                    SCHEDULES
+                        .iter()
+                        .for_each(|schedule| self.mark(schedule, explanation.contains(&format!(" {schedule}"))));
                 }
                 Ok(_) => {}
                 Err(error) => self.report(Oracle::Targets, format!("for {target}, {error}")),

@@ -11,6 +11,8 @@ impl Writer {
     pub(super) fn entry(&mut self) {
         self.program.block.body = self.choose(&[
             (&[], 13, |writer| Some(writer.jit_for())),
+            (&[Tiles], 40, |writer| Some(writer.jit_for())),
+            (&[Reductions], 40, |writer| Some(writer.jit_for())),
             (&[], 2, |writer| Some(writer.jit_init())),
             (&[], 2, |writer| Some(writer.element_wise(Entry::Each))),
             (&[], 2, |writer| Some(writer.element_wise(Entry::Map))),
@@ -24,6 +26,8 @@ impl Writer {
             (&[], 12, &[Length::N][..]),
             (&[], 3, &[Length::N, Length::M]),
             (&[], 3, &[Length::M, Length::N]),
+            (&[Tiles], 60, &[Length::N, Length::M]),
+            (&[Reductions], 40, &[Length::N]),
             (&[Loops], 2, &[Length::M]),
             (&[Loops], 1, const { &[Length::fixed(1)] }),
             (&[], 1, const { &[Length::fixed(2), Length::M, Length::N] }),
@@ -55,7 +59,12 @@ impl Writer {
     }
 
     fn opening(&mut self) -> Node {
-        let first = if self.one_in(3) { Node::lines([]) } else { self.new_local() };
+        let first = match () {
+            () if self.style.has(Tiles) => self.fold(),
+            () if self.style.has(Reductions) => self.assign_variable(),
+            () => (!self.one_in(3)).then(|| self.new_local()),
+        };
+        let first = Node::lines(Vec::from_iter(first));
         Node::lines([first, self.statements(&[0, 1, 1, 2, 2, 3, 4, 6])])
     }
 

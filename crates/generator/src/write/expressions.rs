@@ -199,7 +199,7 @@ impl Writer {
 }
 
 /// Each name but an outer index's is lower-case letters and a number.
-fn mentions_variable(node: &Node) -> bool {
+pub(super) fn mentions_variable(node: &Node) -> bool {
     let text = node.kernel_text();
     let mut words = text.split(|character: char| !character.is_alphanumeric());
     words.any(|word| word.starts_with(char::is_lowercase) && (word.len() == 1 || word.ends_with(char::is_numeric)))

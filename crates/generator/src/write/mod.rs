@@ -22,6 +22,7 @@ const OUTER_SIZES: &[usize] = &[
 ];
 /// Past the size at which a call takes threads by itself.
 const LARGE_SIZES: &[usize] = &[4097, 8200, 20_001, 66_000];
+const TILED_SIZES: &[usize] = &[9, 11, 14, 16, 17, 18, 21, 33];
 const INNER_SIZES: &[usize] = &[0, 1, 2, 3, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 24, 33, 40, 65, 129, 200];
 /// The most times that a statement runs, but in a large program.
 const MOST_PASSES: usize = 12_000;
@@ -96,7 +97,13 @@ impl Program {
 
 impl Writer {
     fn choose_sizes(&mut self) {
-        let sizes = if self.one_in(50) { LARGE_SIZES } else { OUTER_SIZES };
+        if self.style.has(Feature::Tiles) {
+            self.program.sizes = [(); 2].map(|()| self.pick(TILED_SIZES));
+            return;
+        }
+        let shortest = if self.style.has(Feature::Reductions) { 128 } else { 0 };
+        let usual = &OUTER_SIZES[OUTER_SIZES.partition_point(|&size| size < shortest)..];
+        let sizes = if self.one_in(50) { LARGE_SIZES } else { usual };
         let (n, most) = (self.pick(sizes), MOST_PASSES.max(sizes[sizes.len() - 1] * 3));
         let fitting: Vec<_> = INNER_SIZES.iter().copied().filter(|m| m * n <= most).collect();
         self.program.sizes = [n, self.pick(&fitting)];

@@ -4,6 +4,7 @@ use carray_jit::frontend::Entry;
 use carray_jit::ir::Element;
 
 use super::cells::Use;
+use super::expressions::mentions_variable;
 use super::style::Feature::*;
 use super::{Choice, Local, Writer};
 use crate::program::{Kind, Length, Node, Number};
@@ -150,7 +151,9 @@ impl Writer {
         } else {
             may_skip_cell.then_some("next")?
         };
-        Some(Node::line(format!("{word} if $0"), [self.condition()]))
+        // What follows a jump that is always taken is dropped, and a block may be left with no array.
+        let condition = Some(self.condition()).filter(mentions_variable)?;
+        Some(Node::line(format!("{word} if $0"), [condition]))
     }
 
     fn swap(&mut self) -> Option<Node> {
@@ -183,7 +186,7 @@ impl Writer {
         Some(self.assignment(cell.place, kind, operator))
     }
 
-    fn assign_variable(&mut self) -> Option<Node> {
+    pub(super) fn assign_variable(&mut self) -> Option<Node> {
         self.is_indexed()?;
         let kinds: Vec<_> =
             self.style.kinds.iter().copied().filter(|kind| matches!(kind, Kind::Real | Kind::Complex)).collect();
@@ -194,8 +197,10 @@ impl Writer {
         let (stem, fill) = (self.pick(&["total", "@total"]), self.fill());
         let (name, value) = (self.name(stem), self.datum(kind, fill));
         self.program.numbers.push(Number { name: name.clone(), value });
-        let line = self.reduction(&name, kind);
-        if self.sometimes(Dependence, 2) {
+        let is_scratch = self.one_in(4);
+        let line =
+            if is_scratch { Writer::accumulation(&name, "", self.value(kind)) } else { self.reduction(&name, kind) };
+        if is_scratch || self.sometimes(Dependence, 2) {
             self.scope.locals.push(Local { name, kind });
         }
         Some(line)

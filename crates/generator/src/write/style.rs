@@ -41,6 +41,10 @@ pub enum Feature {
     Views,
     Overlap,
     Reassociation,
+    /// Two outer loops, long enough to be tiled, and a fold inside them.
+    Tiles,
+    /// One outer loop, long enough for its accumulators to be regrouped.
+    Reductions,
 }
 
 /// Each feature, and in how many programs of a hundred it is.
@@ -90,6 +94,13 @@ impl Style {
             SHARES.iter().filter(|&&(_, share)| random.u8(..100) < share).map(|row| row.0).collect();
         if ![Integers, Reals, Singles].iter().any(|feature| features.contains(feature)) {
             features.push([Integers, Reals, Singles][random.usize(..3)]);
+        }
+        let families: [&[Feature]; 2] = [&[Tiles, Loops], &[Reductions, Variables]];
+        if let Some(&family) = families.get(random.usize(..8)) {
+            features
+                .retain(|feature| ![Dependence, Recurrences, Scatters, Draws, Overlap, Variables].contains(feature));
+            features.retain(|feature| family[0] != Tiles || ![Jumps, Whiles, Enumerables].contains(feature));
+            features.extend(family);
         }
         let kinds: [(&[Feature], Kind); 6] = [
             (&[Integers], Kind::Integer),

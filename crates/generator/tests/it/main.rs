@@ -39,8 +39,9 @@ fn the_c_view_gives_it() {
 
 #[test]
 fn most_programs_take_vectors_and_threads_and_all_compile_for_aarch64() {
-    let tally = agree(Oracle::Targets, 3000..3050);
+    let tally = agree(Oracle::Targets, 3000..3060);
     assert!(tally.count("vectorised") >= 25 && tally.count("threaded") >= 25, "{tally}");
+    assert!(["reduced", "replayed", "unrolled"].iter().all(|schedule| tally.count(schedule) > 0), "{tally}");
 }
 
 #[test]
