@@ -74,6 +74,31 @@ class ScheduledReductionsTest < Minitest::Test
     assert_match(/`i`.*threaded/, kernel.explain)
   end
 
+  def test_an_extreme_brings_its_first_position_and_its_class
+    LENGTHS.product(THREADS, [0, 9]).each do |n, threads, start|
+      x = noise(:int32, n, range: -3..3).to_type(:float64)
+      search = lambda do |run|
+        top, at = start, -1
+        result = run.call { |i| top, at = x[i], i if x[i] > top }
+        [[top, at], result]
+      end
+      actual, kernel = with_threads(threads) { search.call(->(&block) { CArray.jit_for(n, &block) }) }
+      assert_same_bits search.call(n.method(:times)).first, actual
+      assert_match(/vectorised.*threaded/, kernel.explain) if n > 1000
+    end
+  end
+
+  def test_the_position_of_each_rows_least_cell
+    explanation = assert_like_ruby([20], CArray.int64(20), noise(:int32, 20, 301, range: 0..50)) do |out, a|
+      proc do |i|
+        least, at = 99, -1
+        301.times { |j| least, at = a[i, j], j if a[i, j] < least }
+        out[i] = at
+      end
+    end
+    assert_match(/`j`.*vectorised/, explanation)
+  end
+
   def test_the_first_of_equal_extremes_stays
     [[0.0, -0.0], [-0.0, 0.0]].each do |first, second|
       x = CArray.double(70_001).fill(-1.0)

@@ -9,6 +9,7 @@ mod private;
 use std::ops::ControlFlow;
 
 use carray_jit_ir::{Binary, Def, Function, Inst, Loop, Op, Value, Values};
+use rustc_hash::FxHashMap;
 
 use crate::analysis::aliasing::{Aliasing, Touch};
 use crate::analysis::dependence::{Dependences, can_fail};
@@ -155,7 +156,7 @@ impl<'a> Regroup<'a> {
             ControlFlow::Continue(counter.iter().map(|_| next).collect())
         });
         let done = done.first().copied().unwrap_or(blocks);
-        totals.iter().zip(&partials).for_each(|(total, partial)| self.join(header, partial, done, total));
+        self.join(header, choice, partials.iter().map(Some), done, &totals);
         if choice.can_fail {
             let rest = [start_of(self, done), bounds[1]];
             self.plain(header, rest, &[], Trips::Unknown);
@@ -249,8 +250,8 @@ impl<'a> Regroup<'a> {
                 ControlFlow::Continue(next)
             }))
         });
-        for ((accumulator, total), copies) in choice.accumulators.iter().zip(&totals).zip(&chains) {
-            copies.iter().for_each(|copies| self.join(header, copies, width, total));
+        self.join(header, choice, chains.iter().map(Option::as_ref), width, &totals);
+        for (accumulator, total) in choice.accumulators.iter().zip(&totals) {
             place_of(accumulator).into_iter().for_each(|place| carried[place] = total.load(self.c.b));
         }
         let done = self.c.b.with_int(Binary::Mul, rounds, CHAINS);
@@ -267,10 +268,25 @@ impl<'a> Regroup<'a> {
         results
     }
 
-    fn join(&mut self, header: &Loop, copies: &Copies, count: Value, total: &Cell) {
+    /// Joins the first `count` copies of each accumulator that has copies into its total.
+    fn join<'c>(
+        &mut self,
+        header: &Loop,
+        choice: &Choice,
+        copies: impl Iterator<Item = Option<&'c Copies>>,
+        count: Value,
+        totals: &[Cell],
+    ) {
         let id = self.notes.derive_as(header.id, Role::Helper, Trips::Few);
         self.notes[id].is_brief = true;
-        copies.join(self, id, count, total);
+        let mut winners = FxHashMap::default();
+        for ((accumulator, copies), total) in choice.accumulators.iter().zip(copies).zip(totals) {
+            match (accumulator.kind, copies) {
+                (Kind::Follower(leader), Some(copies)) => copies.pick(self.c.b, winners[&leader], total),
+                (_, Some(copies)) => _ = winners.insert(accumulator.holder, copies.join(self, id, count, total)),
+                (_, None) => {}
+            }
+        }
     }
 
     fn redirected<T>(

@@ -103,13 +103,14 @@ impl Copies {
     /// `count` copies of `total`. They are `interleaved` if they take turns, and not runs of passes.
     pub fn new(b: &mut Builder, total: &Cell, count: i64, interleaved: bool) -> Copies {
         let start = match total.kind {
-            Kind::Extreme(_) => total.load(b),
+            Kind::Extreme { .. } | Kind::Follower(_) => total.load(b),
             Kind::Fold(Binary::And) => b.int(total.scalar, -1),
             Kind::Fold(_) if total.scalar.is_float() => b.float(total.scalar, -0.0),
             Kind::Fold(_) | Kind::Last { .. } => b.bits(total.scalar, 0),
         };
-        // Of equal extremes the earliest stays, which shows only between 0.0 and -0.0.
-        let stamps_changes = interleaved && total.scalar.is_float() && matches!(total.kind, Kind::Extreme(_));
+        // Of equal extremes the earliest stays, which shows in its followers, and between 0.0 and -0.0.
+        let stamps_changes = interleaved
+            && matches!(total.kind, Kind::Extreme { is_followed, .. } if is_followed || total.scalar.is_float());
         let has_stamps = stamps_changes || matches!(total.kind, Kind::Last { .. });
         Copies { shape: Copies::allocate(b, Cell { stamps_changes, ..total.clone() }, Some(count), has_stamps), start }
     }
@@ -141,36 +142,47 @@ impl Copies {
         cell.store_stamp(b, never);
     }
 
-    /// Joins the first `count` copies into `total`, in a loop with this `id`.
-    pub fn join<'a>(&self, pass: &mut impl Pass<'a>, id: u32, count: Value, total: &Cell) {
+    /// Joins the first `count` copies into `total`, in a loop with this `id`. Answers the position of the copy whose value
+    /// an extreme took, or a negative one if it kept its own.
+    pub fn join<'a>(&self, pass: &mut impl Pass<'a>, id: u32, count: Value, total: &Cell) -> Value {
         let b = &mut *pass.copier().b;
-        let (zero, never, before) = (b.i64(0), b.int(total.stamp_type(), NEVER), total.load(b));
-        let joined = pass.repeat(id, 1, [zero, count], &[before, never], |pass, position, so_far| {
-            ControlFlow::Continue(self.join_one(pass.copier().b, &self.at(position, zero), so_far[0], so_far[1]))
+        let (zero, before) = (b.i64(0), [total.load(b), b.int(total.stamp_type(), NEVER), b.i64(-1)]);
+        let joined = pass.repeat(id, 1, [zero, count], &before, |pass, position, so_far| {
+            ControlFlow::Continue(self.join_one(pass.copier().b, &self.at(position, zero), so_far))
         });
         let b = &mut *pass.copier().b;
-        let is_set = if matches!(total.kind, Kind::Last { .. }) { b.gt(joined[1], never) } else { b.boolean(true) };
+        let is_set = if matches!(total.kind, Kind::Last { .. }) { b.ge(joined[2], zero) } else { b.boolean(true) };
         b.when(is_set, |b| total.store(b, joined[0]));
+        joined[2]
     }
 
-    fn join_one(&self, b: &mut Builder, copy: &Cell, so_far: Value, so_far_stamp: Value) -> Values {
-        let (value, stamp) = (copy.load(b), copy.load_stamp(b));
+    /// Gives `total` the value of the copy at `position`, unless that is negative.
+    pub fn pick(&self, b: &mut Builder, position: Value, total: &Cell) {
+        let zero = b.i64(0);
+        let (is_picked, position) = (b.ge(position, zero), b.max(position, zero));
+        b.when(is_picked, |b| {
+            let value = self.at(position, zero).load(b);
+            total.store(b, value);
+        });
+    }
+
+    /// `so_far` is the value, the stamp and the position of the copy that stands.
+    fn join_one(&self, b: &mut Builder, copy: &Cell, so_far: &[Value]) -> Values {
+        let own = [copy.load(b), copy.load_stamp(b), copy.subscripts[0]];
         let wins = match copy.kind {
-            Kind::Fold(op) => return [b.binary(op, so_far, value), stamp].into_iter().collect(),
-            Kind::Extreme(op) if copy.stamp.is_none() => {
-                return [b.binary(op, value, so_far), stamp].into_iter().collect();
-            }
-            Kind::Extreme(op) => {
-                let is_better = if op == Binary::Min { b.lt(value, so_far) } else { b.gt(value, so_far) };
-                let (ties, is_earlier) = (b.eq(value, so_far), b.lt(stamp, so_far_stamp));
+            Kind::Fold(op) => return Values::from_slice(&[b.binary(op, so_far[0], own[0]), so_far[1], so_far[2]]),
+            Kind::Extreme { op, .. } => {
+                let is_better = if op == Binary::Min { b.lt(own[0], so_far[0]) } else { b.gt(own[0], so_far[0]) };
+                let ties = if copy.stamp.is_some() { b.eq(own[0], so_far[0]) } else { b.boolean(false) };
+                let is_earlier = b.lt(own[1], so_far[1]);
                 let wins_tie = b.and(ties, is_earlier);
                 b.or(is_better, wins_tie)
             }
-            Kind::Last { .. } => {
-                let least = b.with_int(Binary::Max, so_far_stamp, 0);
-                b.ge(stamp, least)
+            Kind::Last { .. } | Kind::Follower(_) => {
+                let least = b.with_int(Binary::Max, so_far[1], 0);
+                b.ge(own[1], least)
             }
         };
-        [b.select(wins, value, so_far), b.select(wins, stamp, so_far_stamp)].into_iter().collect()
+        own.iter().zip(so_far).map(|(&own, &standing)| b.select(wins, own, standing)).collect()
     }
 }

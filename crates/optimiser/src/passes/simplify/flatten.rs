@@ -54,7 +54,7 @@ impl<'a> Simplify<'a> {
         };
         for (own, other) in [(first, second), (second, first)] {
             for store in own.iter().filter(|store| !is_in(store, other)) {
-                (self.may_rewrite(&store.0) && self.is_clear_of(&store.0, &store.1, other)).then_some(())?;
+                (self.may_rewrite(&store.0, own) && self.is_clear_of(&store.0, &store.1, other)).then_some(())?;
             }
         }
         let more: Vec<_> = first.iter().chain(second.iter().filter(|store| !is_in(store, first))).cloned().collect();
@@ -93,11 +93,13 @@ impl<'a> Simplify<'a> {
     }
 
     /// Whether a cell that only one arm stores to may get its own value back from the other.
-    fn may_rewrite(&self, store: &Touch) -> bool {
+    fn may_rewrite(&self, store: &Touch, arm: &[(Touch, Subscripts)]) -> bool {
         let is_local = !matches!(self.c.old[store.array].def, Def::Operand(_));
-        let is_loaded = || self.c.find(store.array).is_some_and(|array| self.known.find(array, &[]).is_some());
+        let is_loaded =
+            |store: &Touch| self.c.find(store.array).is_some_and(|array| self.known.find(array, &[]).is_some());
         match self.stage {
-            Stage::Early => store.subscripts.is_empty() && is_loaded(),
+            // An extreme's test has loaded it, and what is stored beside it follows it.
+            Stage::Early => store.subscripts.is_empty() && arm.iter().any(|store| is_loaded(&store.0)),
             Stage::Late | Stage::Final(_) => store.speculable && (is_local || store.subscripts.is_empty()),
         }
     }
