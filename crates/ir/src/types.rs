@@ -120,6 +120,20 @@ impl Element {
         [Bool, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, C64, C128]
     };
 
+    /// CArray's other names for some types.
+    pub const ALIASES: [(&str, Element); 7] = {
+        use Element::*;
+        [
+            ("byte", U8),
+            ("short", I16),
+            ("int", I32),
+            ("float", F32),
+            ("double", F64),
+            ("complex", C64),
+            ("dcomplex", C128),
+        ]
+    };
+
     /// CArray's name for the type.
     pub const fn name(self) -> &'static str {
         const NAMES: [&str; 13] = [

@@ -7,21 +7,11 @@ use super::value::{Array, Storage, Val};
 use super::{Flow, Lower, Stop};
 use crate::{Entry, Module, RefusalKind, limits};
 
-const ALIASES: &[(&str, Element)] = &[
-    ("byte", Element::U8),
-    ("short", Element::I16),
-    ("int", Element::I32),
-    ("float", Element::F32),
-    ("double", Element::F64),
-    ("complex", Element::C64),
-    ("dcomplex", Element::C128),
-];
-
 /// More than any machine can address.
 const IMPOSSIBLE_BYTES: u64 = 1 << 48;
 
 fn element_named(name: &str) -> Option<Element> {
-    Element::from_name(name).or(ALIASES.iter().find(|(alias, _)| *alias == name).map(|&(_, element)| element))
+    Element::from_name(name).or(Element::ALIASES.iter().find(|(alias, _)| *alias == name).map(|&(_, element)| element))
 }
 
 impl Lower<'_, '_> {

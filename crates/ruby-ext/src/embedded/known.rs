@@ -8,17 +8,6 @@ use magnus::{ExceptionClass, RClass, Ruby, Value, prelude::*};
 
 use super::errors::{Result, ruby};
 
-/// The other names of some types.
-pub const ALIASES: [(&str, Element); 7] = [
-    ("byte", Element::U8),
-    ("short", Element::I16),
-    ("int", Element::I32),
-    ("float", Element::F32),
-    ("double", Element::F64),
-    ("complex", Element::C64),
-    ("dcomplex", Element::C128),
-];
-
 pub struct Known {
     carray: Opaque<RClass>,
     cscalar: Opaque<RClass>,
@@ -47,7 +36,7 @@ pub fn define(ruby: &Ruby) -> Result<()> {
     for object in [carray.as_value(), cscalar.as_value(), data_type_error.as_value(), undef] {
         ruby.gc_register_mark_object(object);
     }
-    let names = Element::ALL.map(|element| (element.name(), element)).into_iter().chain(ALIASES);
+    let names = Element::ALL.map(|element| (element.name(), element)).into_iter().chain(Element::ALIASES);
     let types = names.map(|(name, element)| (ruby.sym_new(name).into(), element)).collect();
     KNOWN.get_or_init(|| Known {
         carray: carray.into(),
