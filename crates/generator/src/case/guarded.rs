@@ -24,7 +24,8 @@ impl Guarded {
         let mapping = unsafe {
             let mapping = libc::mmap(ptr::null_mut(), room + 2 * page, libc::PROT_NONE, flags, -1, 0);
             assert_ne!(mapping, libc::MAP_FAILED, "no memory for an array");
-            assert_eq!(libc::mprotect(mapping.add(page), room, libc::PROT_READ | libc::PROT_WRITE), 0);
+            // qemu refuses to protect no bytes.
+            assert!(room == 0 || libc::mprotect(mapping.add(page), room, libc::PROT_READ | libc::PROT_WRITE) == 0);
             mapping.add(page).cast::<u8>().write_bytes(CANARY, room);
             mapping.cast()
         };
