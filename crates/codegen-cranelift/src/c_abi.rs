@@ -1,7 +1,8 @@
 //! C's calling convention for a foreign signature.
 //!
 //! Cranelift places scalars, and knows nothing of complex numbers: they are structures of two floats, which go whole
-//! into registers or whole onto the stack. So the parameters are put in the order that makes Cranelift place them as C does.
+//! into registers or whole onto the stack. So the parameters are put in the order that makes Cranelift place them as C
+//! does.
 
 use carray_jit_ir::{Element, Signature};
 use cranelift_codegen::ir::types::{F32X4, F64, F64X2};

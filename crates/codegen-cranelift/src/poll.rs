@@ -13,7 +13,8 @@ use cranelift_frontend::FunctionBuilder;
 use crate::generator::begin;
 use crate::{Error, Generator};
 
-/// The convention has no results, so the host's answer is left in this word of the context, which anything may overwrite.
+/// The convention has no results, so the host's answer is left in this word of the context, which anything may
+/// overwrite.
 pub(crate) const ANSWER: i32 = offset_of!(Context, sink) as i32;
 
 /// The stub takes the context.

@@ -1,7 +1,7 @@
 //! Scheduled carray-jit IR to x86_64 code with vectors wider than 128 bits, which Cranelift cannot name.
 //!
-//! It takes whole tasks that make no call, in three steps: `select` picks instructions from the `table`, regalloc2 gives
-//! them registers in `allocate`, and `emit` encodes them with iced-x86. The result is position-independent bytes.
+//! It takes whole tasks that make no call, in three steps: `select` picks instructions from the `table`, regalloc2
+//! gives them registers in `allocate`, and `emit` encodes them with iced-x86. The result is position-independent bytes.
 #![forbid(unsafe_code)]
 
 mod allocate;

@@ -1,6 +1,7 @@
 //! A scheduled function as basic blocks, which is how every code generator lays out control flow.
 //!
-//! Counted loops are tested at the bottom, behind a guard. Each target of a branch is a block that nothing else reaches.
+//! Counted loops are tested at the bottom, behind a guard. Each target of a branch is a block that nothing else
+//! reaches.
 
 use crate::{
     Binary, Compare, Exit, Function, Inst, InstId, Label, Loop, LoopKind, Op, RegionId, Scalar, Unary, Value, Values,
@@ -99,8 +100,8 @@ impl Graph {
         }
     }
 
-    /// Makes each value for a loop's next pass after the last use of the one it replaces, where nothing needs it sooner.
-    /// The two can then have one register, and going round the loop copies nothing.
+    /// Makes each value for a loop's next pass after the last use of the one it replaces, where nothing needs it
+    /// sooner. The two can then have one register, and going round the loop copies nothing.
     fn put_off_next_values(&mut self, function: &Function) {
         let mut replaces = vec![None; function.value_count()];
         // The places of each value's first and last uses, counting through the blocks in order.

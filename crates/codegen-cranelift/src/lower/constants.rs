@@ -1,4 +1,5 @@
-//! Constants. An integer is made where it is used, and mostly becomes an immediate; the rest are made ahead of the loop.
+//! Constants. An integer is made where it is used, and mostly becomes an immediate; the rest are made ahead of the
+//! loop.
 
 use carray_jit_ir::Type;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};

@@ -75,7 +75,8 @@ impl Lowering<'_, '_> {
                 self.builder.ins().jump(self.blocks[*target], &passed)
             }
             &End::Branch { test, then, otherwise } => {
-                // Cranelift puts a branch's first target after all that its second reaches, which is the place for a way out.
+                // Cranelift puts a branch's first target after all that its second reaches, which is the place for a
+                // way out.
                 let negated = self.graph.blocks[otherwise].aside;
                 let (far, near) = if negated { (otherwise, then) } else { (then, otherwise) };
                 let condition = self.test(test, negated);

@@ -6,7 +6,8 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, StackSlotDa
 
 use super::{Lowering, lane_type, register_type, vector_type};
 
-/// The scalar that carries a vector of fewer than 16 bytes to and from memory. A float goes straight to a vector register.
+/// The scalar that carries a vector of fewer than 16 bytes to and from memory. A float goes straight to a vector
+/// register.
 fn carrier(ty: Type) -> Option<Scalar> {
     match ty.bytes() {
         _ if !ty.is_vector() => None,

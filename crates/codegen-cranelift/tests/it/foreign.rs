@@ -112,7 +112,8 @@ macro_rules! signatures {
                 RECEIVED.set([$($arg.words()),*].concat());
                 CType::nth(77)
             }
-            let signature = Signature { parameters: vec![$(<$ty>::ELEMENT),*], result: Some(<$result>::ELEMENT), pure: false };
+            let parameters = vec![$(<$ty>::ELEMENT),*];
+            let signature = Signature { parameters, result: Some(<$result>::ELEMENT), pure: false };
             let mut numbers = 1..;
             $(let $arg = <$ty>::nth(numbers.next().unwrap());)*
             let (arguments, result) = ([$($arg.words()),*].concat(), <$result>::nth(77).words());
@@ -129,8 +130,12 @@ macro_rules! signatures {
 
 signatures! {
     narrow_integers(a: i8, b: u8, c: i16, d: u16, e: bool, f: u32) -> i8;
-    integers_on_the_stack(a: i64, b: i32, c: i64, d: i64, e: i64, f: i64, g: i8, h: u16, i: u8, j: i16, k: bool, l: i64) -> u16;
-    floats_on_the_stack(a: f64, b: f32, c: f64, d: f64, e: f64, f: f64, g: f64, h: f64, i: f32, j: i32, k: f32, l: f64) -> f32;
+    integers_on_the_stack(
+        a: i64, b: i32, c: i64, d: i64, e: i64, f: i64, g: i8, h: u16, i: u8, j: i16, k: bool, l: i64
+    ) -> u16;
+    floats_on_the_stack(
+        a: f64, b: f32, c: f64, d: f64, e: f64, f: f64, g: f64, h: f64, i: f32, j: i32, k: f32, l: f64
+    ) -> f32;
     a_predicate(a: f64) -> bool;
     single_complex(a: C64, b: f32, c: C64) -> C64;
     double_complex(a: C128, b: i32, c: C128) -> C128;
@@ -138,8 +143,8 @@ signatures! {
     double_complex_with_one_register_left(a: C128, b: C128, c: C128, d: f64, e: C128, f: f64, g: f32) -> C128;
     double_complex_beside_a_free_register(a: C128, b: C128, c: C128, d: f64, e: C128, f: i64) -> i64;
     both_kinds_on_the_stack(
-        a: C128, b: C128, c: C128, d: f32, e: i64, f: i64, g: i64, h: i64, i: i64, j: i64, k: i32, l: C128, m: i8, n: u8,
-        o: f64, p: C64, q: i16
+        a: C128, b: C128, c: C128, d: f32, e: i64, f: i64, g: i64, h: i64, i: i64, j: i64, k: i32, l: C128, m: i8,
+        n: u8, o: f64, p: C64, q: i16
     ) -> C64;
 }
 

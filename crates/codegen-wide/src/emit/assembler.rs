@@ -58,7 +58,8 @@ pub struct Span {
 pub struct Assembler {
     encoder: Encoder,
     length: usize,
-    /// Where each 32-bit distance to the trailer is. They are encoded as if the trailer and these bytes both began at 0.
+    /// Where each 32-bit distance to the trailer is. They are encoded as if the trailer and these bytes both began at
+    /// 0.
     pub references: Vec<usize>,
     last_cut: Span,
 }

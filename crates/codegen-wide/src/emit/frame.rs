@@ -1,6 +1,7 @@
 //! The stack frame, the ways in and out, and the stub through which code calls the host's poll.
 //!
-//! From the stack pointer up, a frame holds the old stack pointer, the context, the spill slots and the task's own bytes.
+//! From the stack pointer up, a frame holds the old stack pointer, the context, the spill slots and the task's own
+//! bytes.
 
 use std::mem::offset_of;
 

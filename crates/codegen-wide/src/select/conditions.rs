@@ -11,7 +11,8 @@ use crate::machine::{Operand, Role};
 use crate::table::{self, AND, AND_NOT, Condition, XOR, by_float, by_width};
 
 impl Selector<'_> {
-    /// Sets the flags by a `Bool`, and answers how they show that it is true. The very next instruction has to use them.
+    /// Sets the flags by a `Bool`, and answers how they show that it is true. The very next instruction has to use
+    /// them.
     pub(super) fn flags(&mut self, condition: Value) -> Condition {
         let maker = self.function.maker(condition).filter(|_| !self.is_invariant(condition));
         maker.and_then(|inst| self.flags_of(inst)).unwrap_or_else(|| {
