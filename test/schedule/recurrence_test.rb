@@ -60,9 +60,26 @@ class RecurrenceTest < Minitest::Test
     assert_match(/threaded/, explanation)
   end
 
-  def test_a_histogram_loses_no_update
-    explanation = assert_like_ruby([70_001], CArray.int64(8), noise(:float64, 70_001, range: 0.0...8.0)) do |bins, x|
-      proc { |i| bins[x[i].floor] += 1 }
+  def test_a_histogram_has_threads_and_loses_no_update
+    x = noise(:float64, 70_001, range: 0.0...8.0)
+    explanation = assert_like_ruby([70_001], CArray.int32(8, 2).fill(5), x) do |bins, cells|
+      proc { |i| bins[cells[i].floor, i % 2] += 9 }
+    end
+    assert_match(/threaded/, explanation)
+  end
+
+  def test_a_histogram_that_fails_holds_the_counts_before_the_failure
+    [3, 40_000, 70_000].each do |bad|
+      x = noise(:float64, 70_001, range: 0.0...8.0)
+      x[bad] = 8.0
+      assert_like_ruby([70_001], CArray.int64(8), x) { |bins, cells| proc { |i| bins[cells[i].floor] += 1 } }
+    end
+  end
+
+  def test_a_weighted_histogram_keeps_its_order
+    x = noise(:float64, 70_001, range: 0.0...8.0)
+    explanation = assert_like_ruby([70_001], CArray.double(8), x) do |bins, cells|
+      proc { |i| bins[cells[i].floor] += cells[i] }
     end
     assert_match(/serial, because a cell of `bins`/, explanation)
   end

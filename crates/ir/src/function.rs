@@ -16,6 +16,7 @@ macro_rules! indices {
 
         impl $name {
             /// The position in its arena, for side tables.
+            #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
             }
@@ -168,15 +169,18 @@ impl Function {
         (0..self.values.len() as u32).map(Value)
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self[value].ty
     }
 
+    #[inline]
     pub fn scalar(&self, value: Value) -> Scalar {
         self[value].ty.scalar
     }
 
     /// The canonical bits of a constant.
+    #[inline]
     pub fn constant(&self, value: Value) -> Option<u64> {
         match self[value].def {
             Def::Const(bits) => Some(bits),
@@ -185,6 +189,7 @@ impl Function {
     }
 
     /// The signed value of an integer constant, or 0 or 1 for a boolean one.
+    #[inline]
     pub fn integer(&self, value: Value) -> Option<i64> {
         self.constant(value).filter(|_| !self.scalar(value).is_float()).map(|bits| bits as i64)
     }
@@ -196,6 +201,7 @@ impl Function {
     }
 
     /// The instruction that makes a value.
+    #[inline]
     pub fn maker(&self, value: Value) -> Option<&Inst> {
         match self[value].def {
             Def::Result(inst, _) => Some(&self[inst]),
@@ -204,6 +210,7 @@ impl Function {
     }
 
     /// The region in which a value comes to be; the body for one that may be used anywhere.
+    #[inline]
     pub fn home(&self, value: Value) -> RegionId {
         match self[value].def {
             Def::Result(inst, _) => self[inst].region,
@@ -241,6 +248,13 @@ impl Function {
             visit(id, &self[id]);
             self[id].op.regions().for_each(|inner| self.walk(inner, visit));
         }
+    }
+
+    /// Whether `test` holds of any instruction.
+    pub fn any(&self, test: impl Fn(&Inst) -> bool) -> bool {
+        let mut found = false;
+        self.walk(Function::BODY, &mut |_, inst| found = found || test(inst));
+        found
     }
 
     /// The effects of calling it. A recursive function can fail, by running out of stack.
@@ -284,6 +298,7 @@ macro_rules! arenas {
         impl Index<$key> for Function {
             type Output = $entry;
 
+            #[inline]
             fn index(&self, key: $key) -> &$entry {
                 &self.$field[key.index()]
             }

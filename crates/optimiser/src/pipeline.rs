@@ -1,6 +1,6 @@
 //! The order of the passes.
 
-use carray_jit_ir::{Function, Inst, Machine, Op, Program, Routine, Target, verify_program};
+use carray_jit_ir::{Access, Function, Inst, Machine, Op, Program, Routine, Target, verify_program};
 
 use crate::analysis::aliasing::Aliasing;
 use crate::explain::Explanation;
@@ -9,7 +9,7 @@ use crate::lower::places::Places;
 use crate::lower::{Convention, Tables, lower};
 use crate::notes::Notes;
 use crate::passes::simplify::{Stage, simplify};
-use crate::passes::{bind, chains, inline, jam, narrow, nest, privatise, regroup, renumber_loops, unroll};
+use crate::passes::{bind, chains, inline, jam, narrow, nest, privatise, regroup, renumber_loops, tally, unroll};
 use crate::schedule::{self, outline};
 use crate::study::{Effort, LoopPlan, Plan, Study, Trips};
 use crate::vector;
@@ -30,16 +30,26 @@ impl Study {
         let is_plain = plan.is_short || plan.effort == Effort::Scalar;
         let Kernel { mut function, aliasing, places, mut notes } = self.settle(plan, is_plain);
         if !plan.is_short {
-            function = unroll::unroll(&function, &mut notes);
-            function = simplify(&function, &aliasing, Stage::Late);
-            function = simplify(&function, &aliasing, Stage::Final(&notes));
+            if unroll::may_apply(&function, &notes) {
+                function = unroll::unroll(&function, &mut notes);
+            }
+            if !is_plain {
+                function = tally::share_tallies(&function, &aliasing, &mut notes, plan.effort).unwrap_or(function);
+            }
+            // Straight code that reads nothing that it writes has no more to gain.
+            if function.any(|inst| matches!(inst.op, Op::If { .. } | Op::Load(Access { frozen: false, .. }))) {
+                function = simplify(&function, &aliasing, Stage::Late);
+                function = simplify(&function, &aliasing, Stage::Final(&notes));
+            }
         }
         let mut tasks = Vec::new();
         if !is_plain {
             function = renumber_loops(&function, |id| notes.derive_for_schedule(id));
             schedule::decide(&function, &aliasing, &places, machine, plan.effort, &mut notes);
             if notes.iter().any(|note| note.schedule.lanes > 0) {
-                function = narrow::narrow(&function, |header| notes[header.id].schedule.lanes > 0);
+                if narrow::may_apply(&function) {
+                    function = narrow::narrow(&function, |header| notes[header.id].schedule.lanes > 0);
+                }
                 schedule::choose_lanes(&function, &places, machine, &mut notes);
             }
             function = outline::outline_tasks(&function, &places, machine, &notes, &mut tasks);
@@ -95,7 +105,7 @@ impl Study {
             function = simplify(&function, &aliasing, Stage::Early);
             function = regroup::regroup(&function, &aliasing, &places, &mut notes, only_inexact);
         }
-        if holds(&function, |inst| matches!(inst.op, Op::Loop(header) if header.licensed_fold)) {
+        if function.any(|inst| matches!(inst.op, Op::Loop(header) if header.licensed_fold)) {
             function = chains::split_folds(&function, &mut notes);
         }
         Kernel { function, aliasing, places, notes }
@@ -111,14 +121,8 @@ fn finish_routine(
     tables: &mut Tables,
 ) -> Routine {
     let is_jammed = |inst: &Inst| matches!(inst.op, Op::Loop(header) if notes[header.id].schedule.jam > 0);
-    let jammed = holds(function, is_jammed).then(|| jam::jam(function, notes));
+    let jammed = function.any(is_jammed).then(|| jam::jam(function, notes));
     let addressed = vector::vectorise(jammed.as_ref().unwrap_or(function), places, notes);
     let lowered = lower(&addressed, places, notes, convention, tables);
     Routine { function: legalise(&lowered, target), is_task: convention != Convention::Callee, is_wide: false }
-}
-
-fn holds(function: &Function, test: impl Fn(&Inst) -> bool) -> bool {
-    let mut found = false;
-    function.walk(Function::BODY, &mut |_, inst| found |= test(inst));
-    found
 }

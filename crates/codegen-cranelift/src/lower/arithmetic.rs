@@ -45,7 +45,20 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// The value and the count, if two shifts are the halves of a rotation. Cranelift would make them a slow `shld`.
+    fn rotation(&self, high: Value, low: Value) -> Option<(Value, Value)> {
+        let function = self.function;
+        let shift = |value, op| function.maker(value).filter(|inst| inst.op == Op::Binary(op)).map(|inst| &inst.args);
+        let (left, right) = (shift(high, Binary::Shl)?, shift(low, Binary::ShrUnsigned)?);
+        let bits = function.integer(left[1])?.checked_add(function.integer(right[1])?)?;
+        (left[0] == right[0] && bits == i64::from(function.scalar(high).bits())).then_some((left[0], left[1]))
+    }
+
     pub(super) fn binary(&mut self, op: Binary, a: Value, b: Value, ty: Type) -> Option<clif::Value> {
+        if let Some((rotated, count)) = self.rotation(a, b).filter(|_| op == Binary::Or && !ty.is_vector()) {
+            let (rotated, count) = (self.get(rotated), self.get(count));
+            return Some(self.builder.ins().rotl(rotated, count));
+        }
         let (a, b, is_float) = (self.get(a), self.get(b), ty.scalar.is_float());
         let ins = self.builder.ins();
         Some(match op {

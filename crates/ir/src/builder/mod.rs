@@ -35,6 +35,7 @@ pub struct Builder {
 impl Deref for Builder {
     type Target = Function;
 
+    #[inline]
     fn deref(&self) -> &Function {
         &self.function
     }
@@ -68,6 +69,14 @@ impl Builder {
     /// must not add to the regions of a construct that has been added.
     pub fn sharing(name: impl Into<String>) -> Builder {
         Builder { shared: Some(FxHashMap::default()), ..Builder::new(name) }
+    }
+
+    /// Makes room for about as much as another function holds.
+    pub fn reserve_like(&mut self, other: &Function) {
+        self.function.values.reserve(other.values.len());
+        self.function.insts.reserve(other.insts.len());
+        self.function.regions.reserve(other.regions.len());
+        self.shared.iter_mut().for_each(|shared| shared.reserve(other.insts.len()));
     }
 
     /// Ends the function, whose jumps to [`Function::RETURN`] give `results`. The body returns nothing unless it was

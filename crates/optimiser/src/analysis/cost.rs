@@ -57,6 +57,8 @@ fn latency(function: &Function, inst: &Inst) -> f64 {
     match inst.op {
         Op::Load(_) | Op::Read(_) | Op::If { .. } | Op::Block { .. } => 5.0,
         Op::Binary(Binary::Mul) => 3.0,
+        // Calls hardly overlap, so lanes hide none of their wait.
+        Op::Libm(_) | Op::Call(_) | Op::CallForeign(_) => cycles(function, inst),
         _ if is_real || cycles(function, inst) > 0.5 => (2.5 * cycles(function, inst)).max(3.0),
         _ => 1.0,
     }

@@ -5,7 +5,8 @@
 
 use std::ops::ControlFlow;
 
-use carray_jit_ir::{Access, Binary, Element, Exit, Function, Inst, Loop, Op, Value, Values};
+use carray_jit_ir::{Access, Binary, Element, Exit, Function, Inst, Loop, Op, RegionId, Scalar, Value, Values};
+use rustc_hash::FxHashMap;
 
 use crate::notes::{Notes, Role, count_passes};
 use crate::rewrite::{Copier, Flow, Pass, copier_field, rewrite};
@@ -16,12 +17,14 @@ const CHAINS: i64 = 8;
 pub const IN_RANGE: Access = Access { refusing_axes: 0, speculable: true, frozen: false };
 
 pub fn split_folds(function: &Function, notes: &mut Notes) -> Function {
-    rewrite(function, |c| Chains { c, notes }.run())
+    rewrite(function, |c| Chains { c, notes, arrays: FxHashMap::default() }.run())
 }
 
 struct Chains<'a> {
     c: Copier<'a>,
     notes: &'a mut Notes,
+    /// The folds of one region take turns with one array of chains for each of their accumulators.
+    arrays: FxHashMap<(RegionId, usize, Scalar), Value>,
 }
 
 /// One accumulator's operation, and the array of its chains.
@@ -52,8 +55,9 @@ impl<'a> Chains<'a> {
         let position = old[header.body].params.iter().position(|&param| param == receiver).unwrap_or(1) - 1;
         let multiplies = matches!(&old[header.body].exit, Exit::Jump(_, next)
             if old.maker(next[position]).is_some_and(|last| last.op == Op::Binary(Binary::Mul)));
-        let length = self.c.b.i64(CHAINS);
-        let chains = self.c.b.local(Element::storing(old.scalar(receiver)), &[length]);
+        let (scalar, length) = (old.scalar(receiver), self.c.b.i64(CHAINS));
+        let known = self.arrays.entry((self.c.b.current(), position, scalar));
+        let chains = *known.or_insert_with(|| self.c.b.local(Element::storing(scalar), &[length]));
         self.c.b.set_name(chains, format!("{}_chains", old[receiver].name.as_deref().unwrap_or("sum")));
         Part { op: if multiplies { Binary::Mul } else { Binary::Add }, chains }
     }

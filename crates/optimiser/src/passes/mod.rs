@@ -11,6 +11,7 @@ pub mod nest;
 pub mod privatise;
 pub mod regroup;
 pub mod simplify;
+pub mod tally;
 pub mod unroll;
 
 use carray_jit_ir::{Function, Loop};

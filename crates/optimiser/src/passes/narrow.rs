@@ -26,6 +26,13 @@ pub fn narrow(function: &Function, is_vector: impl Fn(&Loop) -> bool) -> Functio
     })
 }
 
+/// Whether there is anything narrow to start from or to end in.
+pub fn may_apply(function: &Function) -> bool {
+    function.values().any(|value| {
+        matches!(function.scalar(value), Scalar::Bool | Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::F32)
+    })
+}
+
 struct Narrow<'a, F> {
     c: Copier<'a>,
     is_vector: F,

@@ -15,9 +15,7 @@ pub fn nest_early_exits(function: &Function) -> Function {
 
 /// Whether the function has a branch of that form.
 pub fn may_apply(function: &Function) -> bool {
-    let mut may = false;
-    function.walk(Function::BODY, &mut |_, inst| may |= leaving_arm(function, inst).is_some());
-    may
+    function.any(|inst| leaving_arm(function, inst).is_some())
 }
 
 /// The arm of a branch that jumps to where the region around the branch ends up anyway, and that label.

@@ -18,6 +18,11 @@ pub fn unroll(function: &Function, notes: &mut Notes) -> Function {
     rewrite(function, |c| Unroll { c, notes }.run())
 }
 
+/// Whether any loop has a fixed number of passes.
+pub fn may_apply(function: &Function, notes: &Notes) -> bool {
+    function.any(|inst| matches!(&inst.op, Op::Loop(header) if notes.fixed_trips(function, inst, header).is_some()))
+}
+
 struct Unroll<'a> {
     c: Copier<'a>,
     notes: &'a mut Notes,

@@ -110,6 +110,7 @@ pub fn rewrite(old: &Function, pass: impl FnOnce(Copier)) -> Function {
 
 pub fn rewrite_with(old: &Function, facts: &Facts, pass: impl FnOnce(Copier)) -> Function {
     let mut b = Builder::sharing(old.name.clone());
+    b.reserve_like(old);
     let arguments: Vec<_> = old.arguments.iter().map(|&scalar| b.add_argument(scalar)).collect();
     let operands: Vec<_> = old.operands.iter().map(|operand| b.add_operand(operand.clone())).collect();
     let mut copier = Copier::new(old, facts, &mut b);

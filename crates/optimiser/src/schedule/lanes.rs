@@ -70,6 +70,8 @@ impl Chooser<'_> {
         let pressure = self.pressure(header.body, &shapes, widest) * f64::from(jam);
         let room = f64::from(target.vector_registers) * 1.15;
         let most_in_flight = match by_lane {
+            // A rare arm needs registers too, and straight code does not need many vectors in flight.
+            _ if !has_loop && facts.any(function, header.body, &|inst| cost::is_rare(function, inst)) => 1,
             0 if facts.size(function, header.body) < 200 => 4,
             0..=2 => 2,
             _ => 1,
@@ -83,7 +85,6 @@ impl Chooser<'_> {
             Trips::Unknown => 8,
             trips => trips.least(),
         };
-        let in_flight = std::env::var("CJ_FLIGHT").ok().map(|v| v.parse().unwrap()).or(in_flight);
         let lanes = target.vector_bytes / widest * in_flight.unwrap_or(least_in_flight);
         let most = most.min((MOST_LOCAL_BYTES / local_bytes) as u32).min(if by_lane > 0 { 16 } else { MOST_LANES });
         1 << lanes.min(most).max(2).ilog2()

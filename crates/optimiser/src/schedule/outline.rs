@@ -126,7 +126,11 @@ impl<'a> Outline<'a> {
         let (pass_cycles, grain_size) =
             (self.cycles(header.body, header), self.c.b.float(Scalar::F64, grain as f64 / self.speed_up(header)));
         let flags = if note.schedule.is_speculative { SPECULATIVE } else { 0 }
-            | if is_uncertain(old, facts, header) { UNCERTAIN } else { 0 };
+            | if is_uncertain(old, facts, header) || matches!(note.role, Role::Blocks | Role::SpeculativeBlocks) {
+                UNCERTAIN
+            } else {
+                0
+            };
         self.tasks.push(task);
         let b = &mut *self.c.b;
         let (work, most) = (b.mul(pass_cycles, grain_size), b.float(Scalar::F64, 1e15));
@@ -161,7 +165,7 @@ impl<'a> Outline<'a> {
             c.set(array, operand);
             let is_slab = position >= inputs.arrays.len();
             let strides = (0..rank).map(|axis| self.places.known_stride(old, array, axis)).collect();
-            let is_fresh = is_slab || matches!(old[array].def, Def::Operand(_)) && !self.places.is_logged(old, array);
+            let is_fresh = is_slab || !self.is_seen_after_failure(header, array);
             places.operands.push(Place { strides, is_fresh, is_slab });
         }
         let [start, count, grains, from, to] = [(); 5].map(|()| c.b.add_argument(Scalar::I64));
@@ -177,6 +181,18 @@ impl<'a> Outline<'a> {
             );
         let is_wide = has_vectors && wide_target(self.machine, old, facts, header).is_some();
         Task { function: finish(b, &[]), places, is_wide }
+    }
+
+    /// Of the arrays that blocks fill, a row for each, only the rows of the blocks that were done are read.
+    fn is_seen_after_failure(&self, header: &Loop, array: Value) -> bool {
+        let Copier { old, facts, .. } = self.c;
+        let strays = |inst: &Inst| {
+            matches!(inst.op, Op::Store(_)) && inst.args[0] == array && inst.args[1] != old[header.body].params[0]
+        };
+        match old[array].def {
+            Def::Operand(_) => self.places.is_logged(old, array),
+            _ => self.notes[header.id].role != Role::SpeculativeBlocks || facts.any(old, header.body, &strays),
+        }
     }
 
     fn fill_frame(&mut self, task: &Task, inputs: &Inputs, range: [Value; 3]) -> Value {
