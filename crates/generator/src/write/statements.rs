@@ -28,6 +28,8 @@ const STATEMENTS: &[Choice] = &[
     (&[Recurrences], 4, Writer::flat_cells),
     (&[Variables], 6, Writer::assign_variable),
     (&[Variables], 1, Writer::accumulate_in_cell),
+    (&[Variables], 2, Writer::followed_extreme),
+    (&[Reductions], 2, Writer::tally),
     (&[Loops], 2, Writer::search),
     (&[Loops], 5, Writer::counted_loop),
     (&[Loops], 4, Writer::fold),
@@ -194,16 +196,43 @@ impl Writer {
             .pick_any(&kinds)
             .filter(|_| self.one_in(2))
             .unwrap_or_else(|| self.pick(&[Kind::Integer, Kind::Integer, Kind::Boolean]));
-        let (stem, fill) = (self.pick(&["total", "@total"]), self.fill());
-        let (name, value) = (self.name(stem), self.datum(kind, fill));
-        self.program.numbers.push(Number { name: name.clone(), value });
-        let is_scratch = self.one_in(4);
+        let (name, is_scratch) = (self.new_variable(kind), self.one_in(4));
         let line =
             if is_scratch { Writer::accumulation(&name, "", self.value(kind)) } else { self.reduction(&name, kind) };
         if is_scratch || self.sometimes(Dependence, 2) {
             self.scope.locals.push(Local { name, kind });
         }
         Some(line)
+    }
+
+    fn new_variable(&mut self, kind: Kind) -> String {
+        let (stem, fill) = (self.pick(&["total", "@total"]), self.fill());
+        let (name, value) = (self.name(stem), self.datum(kind, fill));
+        self.program.numbers.push(Number { name: name.clone(), value });
+        name
+    }
+
+    /// An extreme, and a value that is kept from the pass that gave it.
+    fn followed_extreme(&mut self) -> Option<Node> {
+        self.is_indexed()?;
+        let kind = if self.style.kinds.contains(&Kind::Real) && self.one_in(2) { Kind::Real } else { Kind::Integer };
+        let kept = self.pick(&[Kind::Integer, Kind::Boolean]);
+        let (extreme, follower, order) =
+            (self.new_variable(kind), self.new_variable(kept), self.pick(&["<", ">", ">="]));
+        let (value, other) = (self.value(kind), self.value(kept));
+        let local = self.declare(kind).name;
+        Some(Node::line(
+            format!("{local} = $0\n{extreme}, {follower} = {local}, $1 if {local} {order} {extreme}"),
+            [value, other],
+        ))
+    }
+
+    /// A histogram of integers.
+    fn tally(&mut self) -> Option<Node> {
+        self.is_indexed()?;
+        let subscript = self.computed_subscript();
+        let cell = self.subscripted(Kind::Integer.elements(), vec![subscript], Use::Output("tally".into()));
+        Some(self.assignment(cell.place, Kind::Integer, "+"))
     }
 
     fn accumulate_in_cell(&mut self) -> Option<Node> {

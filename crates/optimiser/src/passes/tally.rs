@@ -33,22 +33,29 @@ pub fn share_tallies(function: &Function, aliasing: &Aliasing, notes: &mut Notes
         .then(|| rewrite_with(function, facts, |c| Tally { c, notes, effort, tallies: &tallies, table: None }.run()))
 }
 
+/// Whether a store's value is its own cell, loaded for this alone, plus an integer.
+fn adds_to_its_cell(function: &Function, facts: &Facts, store: &Touch) -> bool {
+    let region = function.home(store.stored[0]);
+    let used_once = |value| function.maker(value).filter(|inst| facts.uses(value) == 1 && inst.region == region);
+    // A narrow cell is widened for the sum, and the sum wraps back to it.
+    let source = |value| match used_once(value)? {
+        Inst { op: Op::Cast(_), args, .. } => used_once(args[0]).filter(|_| function.scalar(args[0]).is_integer()),
+        inst => Some(inst),
+    };
+    let is_own_cell = |&&addend: &&Value| {
+        let load = source(addend).filter(|load| function.scalar(load.results[0]) <= function.scalar(addend));
+        load.and_then(|load| Touch::of(function, load))
+            .is_some_and(|load| (load.array, load.subscripts) == (store.array, store.subscripts))
+    };
+    let sum = source(store.stored[0]).filter(|sum| sum.op == Op::Binary(Binary::Add));
+    function.scalar(store.stored[0]).is_integer()
+        && sum.is_some_and(|sum| sum.args.iter().filter(is_own_cell).count() == 1)
+}
+
 fn tallied_array(function: &Function, facts: &Facts, aliasing: &Aliasing, notes: &Notes, inst: &Inst) -> Option<Value> {
     let Op::Loop(header) = &inst.op else { return None };
     (notes[header.id].is_long && notes[header.id].role == Role::Source).then_some(())?;
-    let adds_to_its_cell = |store: &Touch| {
-        let sum = function
-            .maker(store.stored[0])
-            .filter(|sum| sum.op == Op::Binary(Binary::Add) && facts.uses(store.stored[0]) == 1);
-        let is_own = |&&addend: &&Value| {
-            let load = function.maker(addend).and_then(|load| Touch::of(function, load));
-            load.is_some_and(|load| (load.array, load.subscripts) == (store.array, store.subscripts))
-                && facts.uses(addend) == 1
-                && function.home(addend) == function.home(store.stored[0])
-        };
-        function.scalar(store.stored[0]).is_integer()
-            && sum.is_some_and(|sum| sum.args.iter().filter(is_own).count() == 1)
-    };
+    let adds_to_its_cell = |store: &Touch| adds_to_its_cell(function, facts, store);
     let mut touches = Vec::new();
     facts.walk(function, header.body, &mut |inner| {
         touches.extend(Touch::of(function, inner).map(|touch| (touch, inner.region)))
