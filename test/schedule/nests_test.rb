@@ -54,6 +54,22 @@ class NestsTest < Minitest::Test
     end
   end
 
+  def test_loops_that_cut_across_memory_are_swapped
+    at_every_shape(/`j`.*vectorised/, /`i`.*threaded/) do |rows, columns|
+      assert_like_ruby([columns, rows], noise(:float64, rows, columns), noise(:float64, columns)) do |a, weights|
+        proc { |j, i| a[i, j] = (a[i, j] * weights[j]) + i }
+      end
+    end
+  end
+
+  def test_wrapped_and_clamped_subscripts_keep_the_lanes_along_the_row
+    at_every_shape(/`j`.*vectorised/) do |rows, columns|
+      assert_like_ruby([rows, columns], CArray.double(rows, columns), noise(:float64, rows, columns)) do |out, a|
+        proc { |i, j| out[i, j] = a[i, (j + 5) % columns] - a[(i - 1) % rows, [j - 2, 0].max] + a[i, j % [columns, 7].min] }
+      end
+    end
+  end
+
   def test_flat_subscripts_are_independent
     at_every_shape(/`i`.*threaded/, /`j`.*vectorised/) do |rows, columns|
       assert_like_ruby([rows, columns], noise(:float64, rows * columns)) do |a|

@@ -9,7 +9,9 @@ use crate::lower::places::Places;
 use crate::lower::{Convention, Tables, lower};
 use crate::notes::Notes;
 use crate::passes::simplify::{Stage, simplify};
-use crate::passes::{bind, chains, inline, jam, narrow, nest, privatise, regroup, renumber_loops, tally, unroll};
+use crate::passes::{
+    bind, chains, inline, interchange, jam, narrow, nest, privatise, regroup, renumber_loops, tally, unroll,
+};
 use crate::schedule::{self, outline};
 use crate::study::{Effort, LoopPlan, Plan, Study, Trips};
 use crate::vector;
@@ -44,6 +46,9 @@ impl Study {
         }
         let mut tasks = Vec::new();
         if !is_plain {
+            if interchange::may_apply(&function) {
+                function = interchange::interchange(&function, &aliasing, &places, &notes);
+            }
             function = renumber_loops(&function, |id| notes.derive_for_schedule(id));
             schedule::decide(&function, &aliasing, &places, machine, plan.effort, &mut notes);
             if notes.iter().any(|note| note.schedule.lanes > 0) {

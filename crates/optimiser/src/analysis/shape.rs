@@ -17,6 +17,13 @@ pub enum Shape {
 #[derive(Default)]
 pub struct Shapes(FxHashMap<Value, Shape>);
 
+/// A value that steps by one, and then goes through remainders and clamps by uniform values.
+pub struct Folded {
+    pub root: Value,
+    /// The last comes first.
+    pub folds: Vec<(Binary, Value)>,
+}
+
 /// Past this many rounds, whatever a loop carries is taken to vary.
 const ROUNDS: u32 = 6;
 
@@ -64,6 +71,25 @@ impl Shapes {
             Shape::Affine(step) => step,
             Shape::Varying => None,
         }
+    }
+
+    pub fn folded(&self, function: &Function, mut value: Value) -> Option<Folded> {
+        let mut folds = Vec::new();
+        while self.varies(value) && folds.len() < 3 && function.scalar(value) == Scalar::I64 {
+            let inst = function.maker(value)?;
+            let (Op::Binary(op), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
+            let (inner, bound) = match op {
+                Binary::FloorMod | Binary::Min | Binary::Max if self.is_uniform(b) => (a, b),
+                Binary::Min | Binary::Max if self.is_uniform(a) => (b, a),
+                Binary::And if function.integer(b).is_some_and(|mask| mask > 0 && mask & mask.wrapping_add(1) == 0) => {
+                    (a, b)
+                }
+                _ => return None,
+            };
+            folds.push((*op, bound));
+            value = inner;
+        }
+        (self.step(value) == Some(1) && !folds.is_empty()).then_some(Folded { root: value, folds })
     }
 
     /// Whether all the lanes that reach a construct go through it together.

@@ -5,7 +5,7 @@ use carray_jit_ir::{Address, Binary, Builder, Cast, Def, Element, Function, Op, 
 use super::{locals, services};
 use crate::analysis::aliasing::Touch;
 use crate::analysis::linear::Linear;
-use crate::analysis::shape::Shapes;
+use crate::analysis::shape::{Folded, Shapes};
 use crate::study::{ANY_STRIDE, Plan};
 
 /// What is known of one operand's memory.
@@ -118,6 +118,16 @@ impl Places {
             step => sum.checked_add(step.checked_mul(self.known_stride(function, touch.array, axis)?)?),
         })?;
         Some(bytes / function.array(touch.array).0.bytes() as i64)
+    }
+
+    /// The last subscript of a load, if it is folded and would otherwise walk along memory. It is in range in any lane.
+    pub fn folded_run(&self, function: &Function, shapes: &Shapes, touch: &Touch) -> Option<Folded> {
+        let (&last, others) = touch.subscripts.split_last()?;
+        let is_dense = self.known_stride(function, touch.array, others.len())
+            == Some(function.array(touch.array).0.bytes() as i64);
+        let is_plain =
+            touch.speculable && !touch.is_store() && shapes.is_uniform(touch.array) && shapes.are_uniform(others);
+        shapes.folded(function, last).filter(|_| is_dense && is_plain)
     }
 
     /// Sums the parts of an address from the outermost loop's inward, so that the inner loop is left with one index.

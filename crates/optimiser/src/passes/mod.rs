@@ -5,6 +5,7 @@ pub mod bounds;
 pub mod cells;
 pub mod chains;
 pub mod inline;
+pub mod interchange;
 pub mod jam;
 pub mod narrow;
 pub mod nest;

@@ -160,6 +160,7 @@ impl Scheduler<'_> {
                 self.facts.owner(inst.region).is_some_and(|owner| !shapes.moves_as_one(self.facts, &function[owner]));
             return match self.places.step_in_cells(function, shapes, &touch) {
                 _ if is_private => scalar * 8.0 / vector_bytes,
+                _ if self.places.folded_run(function, shapes, &touch).is_some() => 4.0 / lanes,
                 Some(0) => scalar / lanes,
                 Some(1 | -1) if is_masked && touch.is_store() => 1.0,
                 Some(1 | -1) => scalar * function.array(touch.array).0.bytes() as f64 / vector_bytes,
@@ -167,6 +168,8 @@ impl Scheduler<'_> {
             };
         }
         match inst.results.first().or(inst.args.first()) {
+            // Nearly always a subscript, which is computed for two lanes only.
+            Some(&value) if shapes.folded(function, value).is_some() => 2.0 / lanes,
             Some(&value) if shapes.varies(value) && cost::is_by_lane(function, inst) => scalar + 1.5,
             Some(&value) if shapes.varies(value) => {
                 scalar * inst.args.iter().map(|&arg| share(arg)).fold(share(value), f64::max)

@@ -69,10 +69,14 @@ impl Chooser<'_> {
         });
         let pressure = self.pressure(header.body, &shapes, widest) * f64::from(jam);
         let room = f64::from(target.vector_registers) * 1.15;
+        // A folded subscript has a lane-by-lane form too, which is long to compile.
+        let is_folded = |inst: &Inst| {
+            Touch::of(function, inst).is_some_and(|touch| self.places.folded_run(function, &shapes, &touch).is_some())
+        };
         let most_in_flight = match by_lane {
             // A rare arm needs registers too, and straight code does not need many vectors in flight.
             _ if !has_loop && facts.any(function, header.body, &|inst| cost::is_rare(function, inst)) => 1,
-            0 if facts.size(function, header.body) < 200 => 4,
+            0 if facts.size(function, header.body) < 200 && !facts.any(function, header.body, &is_folded) => 4,
             0..=2 => 2,
             _ => 1,
         };
@@ -95,6 +99,7 @@ impl Chooser<'_> {
             Some(touch) => {
                 self.places.step_in_cells(self.function, shapes, &touch).is_none_or(|step| step.unsigned_abs() > 1)
             }
+            None if inst.results.first().is_some_and(|&result| shapes.folded(self.function, result).is_some()) => false,
             None => !shapes.are_uniform(&inst.args) && cost::is_by_lane(self.function, inst),
         }
     }

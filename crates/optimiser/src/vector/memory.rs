@@ -88,6 +88,9 @@ impl Vectorise<'_> {
     }
 
     pub(super) fn load(&mut self, inst: &Inst, access: Access, touch: &Touch) {
+        if let Some(folded) = self.places.folded_run(self.c.old, &self.lanes.shapes, touch) {
+            return self.load_folded(inst, touch, &folded);
+        }
         let cells = self.cells(access, touch);
         let parts: Vec<Form> = if cells.step == Some(0) {
             let is_wanted = if cells.are_there { self.c.b.boolean(true) } else { self.any_active() };
@@ -102,6 +105,17 @@ impl Vectorise<'_> {
                 .collect()
         };
         inst.results.iter().zip(parts).for_each(|(&result, part)| self.define(result, part));
+    }
+
+    /// Reads cells that all exist, with this form for the last subscript. An affine one steps by one cell.
+    pub(super) fn read_along(&mut self, touch: &Touch, last: Form) -> Values {
+        let mut cells = Cells { are_there: true, ..self.cells(Access::default(), touch) };
+        cells.subscripts[touch.subscripts.len() - 1] = last;
+        if matches!(last, Form::Vector(_)) {
+            self.gather(&cells)
+        } else {
+            self.read_run(&Cells { step: Some(1), ..cells })
+        }
     }
 
     pub(super) fn store(&mut self, access: Access, touch: &Touch) {

@@ -5,6 +5,7 @@
 //! have any number of lanes, and masks are vectors of `Bool`; `legalise` fits them to registers.
 
 mod control;
+mod folded;
 mod memory;
 mod values;
 
