@@ -24,7 +24,7 @@ use crate::Error;
 const EVERYTHING: i64 = -1;
 const NOTHING: i64 = i64::MAX;
 /// A speculative chunk grows while its log stays this small, and so in the cache.
-const SNUG_LOG_BYTES: usize = 16 << 10;
+const SNUG_LOG_BYTES: usize = 96 << 10;
 /// How long a thread sleeps when it has run too far ahead of an earlier chunk.
 const PAUSE: Duration = Duration::from_micros(200);
 

@@ -10,7 +10,7 @@ use super::runner::Runner;
 use super::spread::Passes;
 use crate::memory::{Buffer, Spare};
 
-const FIRST_LOG_BYTES: usize = 64 << 10;
+const FIRST_LOG_BYTES: usize = 128 << 10;
 /// A chunk that needs a larger log counts as failed, and so runs in order.
 const MOST_LOG_BYTES: usize = 64 << 20;
 /// A thread whose logs take more than this waits for earlier chunks.

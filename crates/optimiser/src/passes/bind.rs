@@ -1,7 +1,7 @@
 //! Applies a plan: drops the checks that it proves, marks the accesses that are safe anywhere, and makes operands that
 //! are the very same cells one operand.
 
-use carray_jit_ir::{Access, Binary, Def, Function, Inst, Loop, Op, RegionId, Values};
+use carray_jit_ir::{Access, Binary, Compare, Def, Function, Inst, Loop, Op, RegionId, Value, Values};
 
 use crate::analysis::aliasing::Aliasing;
 use crate::rewrite::{Copier, Flow, GO_ON, Pass, copier_field, rewrite_with};
@@ -42,6 +42,17 @@ struct Bind<'a> {
 }
 
 impl<'a> Bind<'a> {
+    /// Whether the plan shows that a loop with these old bounds is never empty. A sum that starts from the Integer 0 asks.
+    fn always_runs(&self, bounds: [Value; 2]) -> bool {
+        let planned = self.study.survey.by_bounds.get(&bounds).and_then(|&position| self.plan.loops.get(position));
+        planned.is_some_and(|planned| planned.trips.least() > 0)
+    }
+
+    fn settle(&mut self, test: &Inst, holds: bool) {
+        let constant = self.c.b.boolean(holds);
+        self.c.set(test.results[0], constant);
+    }
+
     fn access(&mut self, inst: &Inst, speculable: bool) {
         let is_steady = matches!(self.c.old[inst.args[0]].def, Def::Operand(slot) if !self.may_change[slot as usize]);
         let access = Access { refusing_axes: 0, speculable, frozen: speculable && is_steady };
@@ -77,6 +88,8 @@ impl<'a> Pass<'a> for Bind<'a> {
             self.c.b.set_site(inst.site.clone());
             match inst.op {
                 Op::Check(_) if is_proved() => {}
+                Op::Compare(Compare::Lt) if self.always_runs([inst.args[0], inst.args[1]]) => self.settle(inst, true),
+                Op::Compare(Compare::Le) if self.always_runs([inst.args[1], inst.args[0]]) => self.settle(inst, false),
                 Op::Load(_) | Op::Store(_) => self.access(inst, is_proved()),
                 _ => self.copy(inst)?,
             }

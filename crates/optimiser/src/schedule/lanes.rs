@@ -96,6 +96,7 @@ impl Chooser<'_> {
 
     fn is_by_lane(&self, inst: &Inst, shapes: &Shapes) -> bool {
         match Touch::of(self.function, inst) {
+            Some(touch) if self.places.folded_run(self.function, shapes, &touch).is_some() => false,
             Some(touch) => {
                 self.places.step_in_cells(self.function, shapes, &touch).is_none_or(|step| step.unsigned_abs() > 1)
             }

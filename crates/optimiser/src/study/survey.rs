@@ -74,6 +74,8 @@ pub struct Survey {
     pub loops: Vec<SurveyedLoop>,
     /// Where each loop is in `loops`, which becomes its `id`.
     pub positions: FxHashMap<Label, u32>,
+    /// Where a loop with each start and stop is in `loops`.
+    pub by_bounds: FxHashMap<[Value; 2], usize>,
     pub reaches: Vec<Reach>,
     /// The cycles spent outside every loop.
     pub cycles: f64,
@@ -134,6 +136,7 @@ impl Surveyor<'_> {
                     let index = self.index_name(&header);
                     let position = self.survey.loops.len();
                     self.survey.positions.insert(header.label, position as u32);
+                    self.survey.by_bounds.extend(header.is_counted().then(|| ([inst.args[0], inst.args[1]], position)));
                     self.survey.loops.push(SurveyedLoop {
                         parent: within,
                         bounds,

@@ -1,6 +1,7 @@
 //! Turns small branches into selects, reuses cells that are already in registers, and drops repeated checks.
 
 mod carry;
+mod constant;
 mod flatten;
 mod known;
 
@@ -28,7 +29,8 @@ pub enum Stage<'a> {
 pub fn simplify(function: &Function, aliasing: &Aliasing, stage: Stage) -> Function {
     rewrite(function, |c| {
         let (known, checked, carried) = (KnownCells::default(), FxHashMap::default(), Vec::new());
-        Simplify { c, aliasing, stage, held: known.clone(), known, checked, carried }.run();
+        Simplify { c, aliasing, stage, held: known.clone(), unchanging: FxHashMap::default(), known, checked, carried }
+            .run();
     })
 }
 
@@ -43,6 +45,8 @@ struct Simplify<'a> {
     checked: FxHashMap<Value, RegionId>,
     /// The cells that the loops around this point carry.
     carried: Vec<Carried>,
+    /// The old value that each of these carried values always has.
+    unchanging: FxHashMap<Value, Value>,
 }
 
 impl Simplify<'_> {
@@ -108,7 +112,10 @@ impl<'a> Pass<'a> for Simplify<'a> {
             }
             (Op::Check(_), _) if self.is_checked(self.c.get(inst.args[0])) => {}
             (Op::If { .. }, _) if self.can_flatten(inst) => return self.flatten(inst),
-            (Op::Loop(header), _) => return self.carry_cells(inst, header),
+            (Op::Loop(header), _) => {
+                self.unchanging.extend(constant::unchanging(self.c.old, self.c.facts, inst, header));
+                return self.carry_cells(inst, header);
+            }
             (op, _) => {
                 if op.effects().writes {
                     self.known = KnownCells::default();
@@ -124,6 +131,13 @@ impl<'a> Pass<'a> for Simplify<'a> {
         self.copy_region(region);
         self.known = before;
         self.forget_written(region);
+    }
+
+    fn receive(&mut self, receiver: Value, arriving: &mut impl Iterator<Item = Value>) {
+        self.c.receive(receiver, arriving);
+        if let Some(&first) = self.unchanging.get(&receiver) {
+            self.c.set(receiver, self.c.get(first));
+        }
     }
 
     fn jump(&mut self, label: Label, mut values: Values) {
