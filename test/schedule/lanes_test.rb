@@ -24,7 +24,11 @@ class LanesTest < Minitest::Test
   end
 
   def test_floored_division_by_cells
-    assert_at_every_length(pair(:int64, range: -999..999)) { |out, a| proc { |i| out[i] = (a[i] / ((i % 7) - 9)) + (i % (a[i] | 1)) } }
+    assert_at_every_length(pair(:int64, range: -999..999)) { |out, a|
+      proc { |i|
+        out[i] = (a[i] / ((i % 7) - 9)) + (i % (a[i] | 1))
+      }
+    }
   end
 
   def test_narrow_integers
@@ -88,7 +92,11 @@ class LanesTest < Minitest::Test
   end
 
   def test_complex_cells
-    make = ->(n) { [CArray.cmplx128(n), noise(:cmplx128, n).tap { |z| z.imag[] = noise(:float64, n, seed: 2) if n > 0 }] }
+    make = lambda { |n|
+      [CArray.cmplx128(n), noise(:cmplx128, n).tap { |z|
+                             z.imag[] = noise(:float64, n, seed: 2) if n > 0
+                           }]
+    }
     assert_at_every_length(make, *FAST) { |out, z| proc { |i| out[i] = (z[i] * z[i]) + z[i].conjugate } }
   end
 

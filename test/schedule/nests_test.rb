@@ -65,7 +65,9 @@ class NestsTest < Minitest::Test
   def test_wrapped_and_clamped_subscripts_keep_the_lanes_along_the_row
     at_every_shape(/`j`.*vectorised/) do |rows, columns|
       assert_like_ruby([rows, columns], CArray.double(rows, columns), noise(:float64, rows, columns)) do |out, a|
-        proc { |i, j| out[i, j] = a[i, (j + 5) % columns] - a[(i - 1) % rows, [j - 2, 0].max] + a[i, j % [columns, 7].min] }
+        proc { |i, j|
+          out[i, j] = a[i, (j + 5) % columns] - a[(i - 1) % rows, [j - 2, 0].max] + a[i, j % [columns, 7].min]
+        }
       end
     end
   end
@@ -124,7 +126,8 @@ class NestsTest < Minitest::Test
 
   def test_each_lane_and_thread_has_its_own_local_array
     [5, 700].each do |width|
-      assert_like_ruby([300], CArray.double(300), noise(:float64, 300), noise(:int32, 300, range: 0...width)) do |out, x, pick|
+      assert_like_ruby([300], CArray.double(300), noise(:float64, 300),
+                       noise(:int32, 300, range: 0...width)) do |out, x, pick|
         proc do |i|
           window = CArray.double(width)
           width.times { |k| window[k] = x[i] * k }

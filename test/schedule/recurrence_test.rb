@@ -18,7 +18,9 @@ class RecurrenceTest < Minitest::Test
 
   def test_the_thomas_solver
     LENGTHS.drop(2).each do |n|
-      system = [noise(:float64, n, range: 3.0..4.0), *[2, 3, 4].map { |seed| noise(:float64, n, range: -1.0..1.0, seed: seed) }]
+      system = [noise(:float64, n, range: 3.0..4.0), *[2, 3, 4].map { |seed|
+                                                       noise(:float64, n, range: -1.0..1.0, seed: seed)
+                                                     }]
       assert_like_ruby([1...n], *system) do |diagonal, lower, upper, right|
         proc do |i|
           factor = lower[i] / diagonal[i - 1]

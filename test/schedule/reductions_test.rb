@@ -7,7 +7,11 @@ class ScheduledReductionsTest < Minitest::Test
 
   def eight_chains(terms)
     full = terms.size / 8 * 8
-    chains = terms.first(full).each_slice(8).inject([0.0] + ([-0.0] * 7)) { |sums, round| sums.zip(round).map { _1 + _2 } }
+    chains = terms.first(full).each_slice(8).inject([0.0] + ([-0.0] * 7)) { |sums, round|
+      sums.zip(round).map {
+        _1 + _2
+      }
+    }
     chains = chains.each_slice(2).map { _1 + _2 } while chains.size > 1
     terms.drop(full).inject(chains.first, :+)
   end
@@ -27,6 +31,17 @@ class ScheduledReductionsTest < Minitest::Test
         assert_same_bits a.to_a.map { |row| eight_chains(row) }, out
       end
     end
+  end
+
+  def test_a_triangular_fold_counts_its_rounds_from_its_own_start
+    x = noise(:float64, 40)
+    out = CArray.double(40)
+    CArray.jit_for(40) do |i|
+      sum = 0.0
+      (i...40).each { |k| sum += x[k] }
+      out[i] = sum
+    end
+    assert_same_bits Array.new(40) { |i| eight_chains(x.to_a.drop(i)) }, out
   end
 
   def test_a_callers_real_sum_is_the_same_on_any_threads_and_layout
@@ -114,7 +129,13 @@ class ScheduledReductionsTest < Minitest::Test
       divisors = CArray.int64(70_001).fill(3)
       divisors[50_000] = 0
       total = 0
-      assert_raises(ZeroDivisionError) { with_threads(threads) { CArray.jit_for(70_001) { |i| total += 7 / divisors[i] } } }
+      assert_raises(ZeroDivisionError) {
+        with_threads(threads) {
+          CArray.jit_for(70_001) { |i|
+            total += 7 / divisors[i]
+          }
+        }
+      }
       assert_equal 100_000, total
     end
   end

@@ -25,6 +25,14 @@ fn every_schedule_gives_the_scalar_builds_answer() {
     assert!(tally.count("raised") >= 5 && tally.count("masked") >= 10, "{tally}");
 }
 
+/// Each has a triangular fold, whose finished lanes would load from the guard page.
+#[test]
+fn lanes_that_have_finished_a_fold_load_nothing() {
+    for seed in [112_913, 117_472, 119_190] {
+        assert_eq!(agree(Oracle::Builds, seed..seed + 1).count("accepted"), 1);
+    }
+}
+
 #[test]
 fn plain_ruby_gives_it() {
     let tally = agree(Oracle::Ruby, 1000..1200);

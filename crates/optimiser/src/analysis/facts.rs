@@ -73,6 +73,19 @@ impl Facts {
         &self.labels[label.index()].sources
     }
 
+    /// What each jump to the label brings for one of its receivers, and the region that it ends.
+    pub fn arrivals(
+        &self,
+        function: &Function,
+        label: Label,
+        position: usize,
+    ) -> impl Iterator<Item = (Value, RegionId)> {
+        self.sources(label).iter().filter_map(move |&source| match &function[source].exit {
+            Exit::Jump(_, values) => Some((values[position], source)),
+            Exit::Fail => None,
+        })
+    }
+
     /// Whether the label is jumped to from elsewhere than the end of its construct's own regions.
     pub fn is_reached_early(&self, label: Label) -> bool {
         self.labels[label.index()].early
@@ -239,10 +252,6 @@ impl Marker<'_> {
     }
 
     fn follow_jumps(&mut self, facts: &Facts, label: Label, position: usize) {
-        for &source in facts.sources(label) {
-            if let Exit::Jump(_, values) = &self.function[source].exit {
-                self.values.push(values[position]);
-            }
-        }
+        self.values.extend(facts.arrivals(self.function, label, position).map(|arrival| arrival.0));
     }
 }

@@ -1,6 +1,6 @@
 //! How each value in a loop differs from one pass to the next, were the passes to run side by side in lanes.
 
-use carray_jit_ir::{Binary, Exit, Function, Inst, Label, Loop, Op, RegionId, Scalar, Unary, Value};
+use carray_jit_ir::{Binary, Function, Inst, Label, Loop, Op, RegionId, Scalar, Unary, Value};
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
@@ -147,8 +147,8 @@ impl Solver<'_> {
     fn meet(&mut self, label: Label, diverges: bool) {
         let (function, facts) = (self.function, self.facts);
         for (position, &receiver) in facts.receivers(function, label).iter().enumerate() {
-            let differs = |&source: &RegionId| matches!(&function[source].exit, Exit::Jump(_, values) if !self.shapes.is_uniform(values[position]));
-            if diverges || facts.is_reached_early(label) || facts.sources(label).iter().any(differs) {
+            let differs = facts.arrivals(function, label, position).any(|arrival| !self.shapes.is_uniform(arrival.0));
+            if diverges || differs || facts.is_reached_early(label) {
                 self.vary(receiver);
             }
         }

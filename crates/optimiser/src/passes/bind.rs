@@ -42,7 +42,7 @@ struct Bind<'a> {
 }
 
 impl<'a> Bind<'a> {
-    /// Whether the plan shows that a loop with these old bounds is never empty. A sum that starts from the Integer 0 asks.
+    /// Whether a loop with these old bounds is never empty, which decides the class of a sum that starts from 0.
     fn always_runs(&self, bounds: [Value; 2]) -> bool {
         let planned = self.study.survey.by_bounds.get(&bounds).and_then(|&position| self.plan.loops.get(position));
         planned.is_some_and(|planned| planned.trips.least() > 0)

@@ -2,8 +2,8 @@
 //!
 //! That shares loads between rows, overlaps their recurrences, and uses whole cache lines of a transposed operand. The
 //! copies move in step, so at the end the last pass can stand in for those that are missing: its twins load what it
-//! loads, and store what it stores. Where passes can be repeated the last group steps back instead, which keeps the rows
-//! a constant apart.
+//! loads, and store what it stores. Where passes can be repeated the last group steps back instead, which keeps the
+//! rows a constant apart.
 
 use std::ops::ControlFlow;
 

@@ -142,7 +142,8 @@ impl<'a, F: Fn(&Loop) -> bool> Narrow<'a, F> {
             _ => return None,
         };
         // No processor multiplies or shifts bytes, and packing an argument costs what narrowing would save.
-        let lacks_bytes = matches!(inst.op, Op::Binary(op) if op.is_shift() || matches!(op, Binary::Mul | Binary::FloorDiv | Binary::FloorMod));
+        let is_product = matches!(inst.op, Op::Binary(Binary::Mul | Binary::FloorDiv | Binary::FloorMod));
+        let lacks_bytes = is_product || matches!(inst.op, Op::Binary(op) if op.is_shift());
         let least = self.widest_argument(inst).max(if lacks_bytes { Scalar::I16 } else { Scalar::I8 });
         // Twice the width holds a value under either sign.
         Some(if scalar < least { (least, Cast::Signed) } else { (scalar, widening) })

@@ -1,7 +1,7 @@
 //! Branches, jumps and inner loops under a lane mask.
 //!
-//! A jump takes the active lanes out of the mask and notes what they bring. They wait at their label until its construct
-//! ends, and then go on together.
+//! A jump takes the active lanes out of the mask and notes what they bring. They wait at their label until its
+//! construct ends, and then go on together.
 
 use carray_jit_ir::{Binary, Exit, Inst, Label, Loop, LoopKind, Op, RegionId, Scalar, Value, Values};
 use rustc_hash::FxHashMap;
@@ -25,6 +25,8 @@ pub struct Lanes {
     pub shapes: Shapes,
     /// The forms of the old values that are not uniform.
     pub forms: FxHashMap<Value, Form>,
+    /// Inside a loop whose bounds vary, where a lane that has finished runs on past its own range.
+    pub overruns: bool,
     mask: Option<Value>,
     waiting: FxHashMap<Goal, Waiting>,
 }
@@ -263,7 +265,10 @@ impl<'a> Vectorise<'a> {
         let mut state = self.pack(&goals);
         state.extend(carried);
         let (exit, types) = (self.c.b.new_label(), self.c.b.types(&state));
+        let overruns = self.lanes.overruns;
+        self.lanes.overruns |= bounds_vary;
         let body = self.nested(|pass| pass.divergent_passes(inst, header, exit, &goals, state));
+        self.lanes.overruns = overruns;
         let results = self.c.b.push_block(exit, body, &types);
         let mut results = Values::from_slice(self.unpack(&goals, &results));
         if bounds_vary {

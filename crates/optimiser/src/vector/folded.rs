@@ -1,7 +1,7 @@
 //! Loads whose subscript is affine but for a wrap or a clamp, as in `x[(i + 1) % n]`.
 //!
-//! Such a subscript grows by at most one from each lane to the next. So if its ends are a whole vector apart, which they
-//! are everywhere but at the fold, the cells are one run.
+//! Such a subscript grows by at most one from each lane to the next. So if its ends are a whole vector apart, which
+//! they are everywhere but at the fold, the cells are one run.
 
 use carray_jit_ir::{Binary, Inst, Value, Values};
 

@@ -36,9 +36,9 @@ impl Vectorise<'_> {
         let (old, shapes) = (self.c.old, &self.lanes.shapes);
         let (is_private, step) = (!shapes.is_uniform(touch.array), self.places.step_in_cells(old, shapes, touch));
         let mut subscripts: Vec<Form> = touch.subscripts.iter().map(|&subscript| self.form(subscript)).collect();
-        // An inactive lane of a vector may hold anything, where the ranges that made the access speculable do not.
-        let are_there =
-            self.is_full() || (access.speculable && !touch.subscripts.iter().any(|&value| shapes.varies(value)));
+        // The ranges that made the access speculable do not bound what an inactive lane of a vector holds.
+        let is_bounded = |&value: &Value| shapes.is_uniform(value) || !(shapes.varies(value) || self.lanes.overruns);
+        let are_there = self.is_full() || (access.speculable && touch.subscripts.iter().all(is_bounded));
         if is_private {
             subscripts.push(Form::Affine { first: self.c.b.i64(0), step: self.c.b.i64(1) });
         }
@@ -88,7 +88,9 @@ impl Vectorise<'_> {
     }
 
     pub(super) fn load(&mut self, inst: &Inst, access: Access, touch: &Touch) {
-        if let Some(folded) = self.places.folded_run(self.c.old, &self.lanes.shapes, touch) {
+        if let Some(folded) =
+            self.places.folded_run(self.c.old, &self.lanes.shapes, touch).filter(|_| !self.lanes.overruns)
+        {
             return self.load_folded(inst, touch, &folded);
         }
         let cells = self.cells(access, touch);

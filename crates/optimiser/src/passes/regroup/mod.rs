@@ -91,7 +91,7 @@ impl<'a> Regroup<'a> {
         }
         let (mut found, can_fail) = (accumulators(old, facts, self.aliasing, header), can_fail(old, facts, header));
         let is_skipped = |accumulator: &Accumulator| matches!(self.redirect(accumulator.holder), Some(None));
-        found.retain(|accumulator| !is_skipped(accumulator) && !(can_fail && accumulator.is_inexact()));
+        found.retain(|accumulator| !(is_skipped(accumulator) || (can_fail && accumulator.is_inexact())));
         let holders: Vec<Value> = found.iter().map(|accumulator| accumulator.holder).collect();
         let is_free = || Dependences::of(old, facts, inst, header).obstacle(self.aliasing, &holders).is_none();
         let frees = !self.only_inexact && !found.is_empty() && is_free();

@@ -142,8 +142,8 @@ impl Copies {
         cell.store_stamp(b, never);
     }
 
-    /// Joins the first `count` copies into `total`, in a loop with this `id`. Answers the position of the copy whose value
-    /// an extreme took, or a negative one if it kept its own.
+    /// Joins the first `count` copies into `total`, in a loop with this `id`. Answers the position of the copy whose
+    /// value an extreme took, or a negative one if it kept its own.
     pub fn join<'a>(&self, pass: &mut impl Pass<'a>, id: u32, count: Value, total: &Cell) -> Value {
         let b = &mut *pass.copier().b;
         let (zero, before) = (b.i64(0), [total.load(b), b.int(total.stamp_type(), NEVER), b.i64(-1)]);

@@ -1,6 +1,6 @@
 //! Finds the values that a loop carries but never changes, such as the tag of a number that is always a Float.
 
-use carray_jit_ir::{Binary, Def, Exit, Function, Inst, Label, Loop, Op, Scalar, Value};
+use carray_jit_ir::{Binary, Def, Function, Inst, Label, Loop, Op, Scalar, Value};
 
 use crate::analysis::facts::Facts;
 
@@ -31,9 +31,8 @@ struct Same<'f> {
 
 impl Same<'_> {
     fn arrives(&self, label: Label, position: usize, depth: u32) -> bool {
-        let sources = self.facts.sources(label);
-        sources.len() <= 4
-            && sources.iter().all(|&source| matches!(&self.function[source].exit, Exit::Jump(_, values) if self.holds(values[position], depth)))
+        let mut arrivals = self.facts.arrivals(self.function, label, position);
+        self.facts.sources(label).len() <= 4 && arrivals.all(|arrival| self.holds(arrival.0, depth))
     }
 
     fn holds(&self, value: Value, depth: u32) -> bool {
