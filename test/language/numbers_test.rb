@@ -33,16 +33,9 @@ class NumbersTest < Minitest::Test
     end
   end
 
-  def test_rounding_to_digits
-    x = noise(2000)
-    halves = doubles(0.5, 1.005, 2.675, -0.285, 0.000_04, -0.000_04, 5.015, 1e15 + 0.3, 1e300, -0.0)
-    [x, halves].each do |values|
-      assert_like_ruby {
-        CArray.double(values.size, 3).jit_init { |i, k|
-          [values[i].round(1), values[i].round(2), values[i].round(11)][k]
-        }
-      }
-    end
+  def test_the_square_of_a_complex_is_its_product
+    x = noise(50)
+    assert_like_ruby { CArray.cmplx128(49).jit_init { |i| Complex(x[i], x[i + 1])**2 } }
   end
 
   def test_predicates

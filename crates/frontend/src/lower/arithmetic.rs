@@ -237,8 +237,10 @@ impl Lower<'_, '_> {
     }
 
     fn complex_operation(&mut self, op: Operator, a: Number, b: Number) -> Flow<[Value; 2]> {
+        let squares = a.element == Element::C128 && b.im.is_none() && self.b.real(b.re) == Some(2.0);
         let (a, b) = (a.parts(), b.parts());
         Ok(match op {
+            Operator::Power if squares => self.b.complex_mul(&a, &a),
             Operator::Add => self.b.complex_add(&a, &b),
             Operator::Subtract => self.b.complex_sub(&a, &b),
             Operator::Multiply => self.b.complex_mul(&a, &b),

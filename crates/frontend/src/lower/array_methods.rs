@@ -48,7 +48,7 @@ impl Lower<'_, '_> {
             ("[]", [Val::Range(_)], _) => return Ok(None),
             ("[]", [_, _], _) if receiver.is_ruby_array() => return Ok(None),
             ("first" | "last", [], Val::Array(array)) if array.count().is_some() => return Ok(None),
-            ("[]" | "at", _, _) => {
+            ("[]" | "at", _, _) | ("fetch", [_], _) => {
                 let values = arguments.iter().map(|value| self.decided(value.clone())).collect::<Flow<_>>()?;
                 self.subscripts(values).and_then(|subscripts| self.member(receiver, &subscripts))?
             }
@@ -159,11 +159,15 @@ impl Lower<'_, '_> {
 
     /// The values that `count` targets get of one. Unless it is `strict`, a value that is no list goes to the first.
     pub fn spread(&mut self, value: Val, count: usize, strict: bool) -> Flow<Vec<Val>> {
-        let value = self.present(value);
+        if let Val::Optional(nil, list) = &value {
+            let items = self.spread((**list).clone(), count, strict)?;
+            return Ok(items.iter().map(|item| self.chosen(*nil, &Val::Nil, item).tested()).collect());
+        }
         let items = match &value {
             Val::Array(array) if array.is_ruby() => {
                 return (0..count).map(|position| self.member_at(array, position)).collect();
             }
+            Val::Nil => vec![Val::Nil; count],
             _ if value.is_ruby_array() => self.members(&value)?,
             _ if strict => return self.not_a(&value, "value for each target"),
             _ => vec![value],

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::calls::Arguments;
 use super::context::Slot;
-use super::number::{Number, Origin};
+use super::number::Number;
 use super::value::{Array, Val};
 use super::walks::Touch;
 use super::{Flow, Lower, Want};
@@ -93,6 +93,9 @@ impl Lower<'_, '_> {
             TargetKind::Variable(variable) => this.variable_place(variable),
             TargetKind::Index(receiver, subscripts) => this.cell_place(receiver, subscripts),
             TargetKind::Attribute(receiver, name) => this.attribute_place(receiver, name),
+            TargetKind::Several(targets) if targets.iter().any(|it| matches!(it.kind, TargetKind::Several(_))) => {
+                this.refuse("targets cannot be nested; write one assignment for each level")
+            }
             TargetKind::Several(targets) => {
                 targets.iter().map(|target| this.place(target)).collect::<Flow<_>>().map(PlaceKind::Several)
             }
@@ -236,7 +239,7 @@ impl Lower<'_, '_> {
         match value {
             Val::Number(number) => {
                 self.name_number(&number, name);
-                return Ok(number.written(Origin { untested: false, ..number.origin }).into());
+                return Ok(value.tested());
             }
             Val::Array(mut array) if array.name.is_empty() => {
                 array.values().into_iter().for_each(|cells| self.b.set_name(cells, name));

@@ -34,6 +34,9 @@ impl Lower<'_, '_> {
                 })
             }
             ("lambda" | "proc", [], Some(block)) => Ok(block.clone()),
+            ("block_given?", [], None) if self.context.frame.receiver.is_none() => {
+                self.refuse("a kernel cannot see the block of the method around it; name it, as in `&f`, and test `f`")
+            }
             ("block_given?", [], None) => Ok(self.truth(self.context.frame.block.is_some())),
             ("Complex", ..) => self.plain(arguments).and_then(|values| self.complex(false, values)),
             ("Rational", [top, bottom], None) if self.known(top).and(self.known(bottom)).is_some() => {

@@ -167,6 +167,7 @@ impl Lower<'_, '_> {
     fn common_method(&mut self, receiver: &Val, name: &str, arguments: &Arguments) -> Flow<Option<Val>> {
         Ok(Some(match (name, &arguments.positional[..], &arguments.block) {
             ("==", [other], None) => self.equal(receiver.clone(), other.clone())?.into(),
+            ("equal?", [Val::Undef], None) => self.equal(receiver.clone(), Val::Undef)?.into(),
             ("!=", [other], None) => self.equal(receiver.clone(), other.clone()).map(|same| self.negated(same))?.into(),
             ("===", [other], None) => self.matches(receiver.clone(), other.clone())?,
             ("!", [], None) => {
@@ -236,12 +237,35 @@ impl Lower<'_, '_> {
                 [Val::Symbol(name)] => self.asked(Question::Method { object, name: name.clone() }),
                 _ => self.refuse("`method` takes a Symbol that is written out"),
             },
+            Answer::Native(Native::Other) if name.as_str() == "[]" => match &arguments.positional[..] {
+                [Val::Symbol(name)]
+                    if self.world.ask(Question::Method { object, name: name.clone() }).1
+                        == Answer::Native(Native::Getter) =>
+                {
+                    self.asked(Question::Member { object, name: name.clone() })
+                }
+                _ => self.refuse("a Struct's subscript is the Symbol of a member, written out"),
+            },
             Answer::Undefined => self.refuse(format!("`{name}` is not defined")),
             _ => self.no_method(&Val::Found(object, receiver.1), name.as_str()),
         }
     }
 
     fn hash_method(&mut self, hash: Ref, name: &str, arguments: Vec<Val>) -> Flow<Val> {
+        match (name, &arguments[..]) {
+            ("values_at", keys) => {
+                let entries = keys.iter().map(|key| self.hash_method(hash, "[]", vec![key.clone()]));
+                return entries.collect::<Flow<_>>().map(Val::tuple);
+            }
+            ("dig", keys @ [_, ..]) => {
+                return keys.iter().try_fold(Val::Found(hash, Answer::Hash), |holder, key| match holder {
+                    Val::Nil => Ok(Val::Nil),
+                    Val::Number(_) => self.no_method(&holder, name),
+                    _ => self.send(holder, &"[]".into(), Arguments::of(vec![key.clone()]), Want::Value),
+                });
+            }
+            _ => {}
+        }
         let (Some(key), "[]" | "fetch" | "key?" | "has_key?" | "include?") = (arguments.first(), name) else {
             return self.no_method(&Val::Found(hash, Answer::Hash), name);
         };

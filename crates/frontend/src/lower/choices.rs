@@ -10,7 +10,7 @@ use super::value::{Choice, Val};
 use super::{Flow, Lower};
 
 /// The most things that one value can be.
-const MOST_OPTIONS: usize = 64;
+pub const MOST_OPTIONS: usize = 64;
 
 /// The things that a value can be.
 pub fn options_of(value: &Val) -> &[Val] {

@@ -216,6 +216,9 @@ impl Lower<'_, '_> {
 
     /// Whether `candidate` lies beyond `best`, which may be nil for the first. A NaN raises.
     pub fn beats(&mut self, extreme: Extreme, candidate: Val, best: &Val) -> Flow<Condition> {
+        if let Val::List(list) = &candidate {
+            return self.list_beats(extreme, &list.items, best).and_then(|won| self.truthiness(&won));
+        }
         let Val::Number(best) = best else {
             self.comparable(candidate.clone(), candidate)?;
             return Ok(self.b.boolean(true).into());
@@ -228,6 +231,33 @@ impl Lower<'_, '_> {
             holds: best.nil.map_or(beyond, |nil| self.b.or(nil, beyond)),
             missing: self.missing_of(&[low, high]),
         })
+    }
+
+    /// Arrays are ordered by the first members in which they differ.
+    fn list_beats(&mut self, extreme: Extreme, candidate: &[Val], best: &Val) -> Flow<Val> {
+        let best = match best {
+            Val::Nil => return Ok(self.truth(true)),
+            Val::Optional(nil, best) => {
+                return self.branch((*nil).into(), |this, is_first| {
+                    this.list_beats(extreme, candidate, if is_first { &Val::Nil } else { best })
+                });
+            }
+            Val::List(best) if best.items.len() == candidate.len() => &best.items,
+            other => return self.not_a(other, &format!("list of {}", candidate.len())),
+        };
+        let mut won = self.truth(false);
+        let mut tied = Condition::from(self.b.boolean(true));
+        for (ours, theirs) in candidate.iter().zip(best) {
+            let same = self.equal(ours.clone(), theirs.clone())?;
+            let differs = self.negated(same);
+            let decides = self.both(tied, differs);
+            won = self.branch(decides, |this, decides| match decides {
+                true => this.beats(extreme, ours.clone(), theirs).map(Val::from),
+                false => Ok(won.clone()),
+            })?;
+            tied = self.both(tied, same);
+        }
+        Ok(won)
     }
 
     /// `candidate` where it has won, and otherwise `best`, which is then not nil.

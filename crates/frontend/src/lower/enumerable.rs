@@ -7,9 +7,9 @@ use super::calls::Arguments;
 use super::context::Slot;
 use super::loops::Repetition;
 use super::sequences::{Sequence, Source, Stage};
-use super::value::{Range, Val};
+use super::value::{Closure, Range, Val};
 use super::{Flow, Lower, Want};
-use crate::syntax::{Kind, Node, TargetKind, Update, Variable};
+use crate::syntax::{Kind, Node, Target, TargetKind, Update, Variable};
 
 /// The methods that give another sequence, and walk it if they have a block.
 const WALKS: &[&str] =
@@ -103,6 +103,9 @@ impl Lower<'_, '_> {
 
     fn each(&mut self, sequence: &Sequence, block: &Val) -> Flow<()> {
         let steps_by_one = matches!(&sequence.source, Source::Counted(it) if self.b.integer(it.step) == Some(1));
+        if let (Val::Closure(closure), Source::Counted(_), []) = (block, &sequence.source, &sequence.stages[..]) {
+            self.check_index(closure)?;
+        }
         let licensed = self.entry.reassociates() && steps_by_one && sequence.stages.is_empty();
         let fold = if licensed { accumulator(block) } else { None };
         let repetition = Repetition { assigned: self.assigned_by(&Some(block.clone())), fold, ..Repetition::default() };
@@ -114,6 +117,24 @@ impl Lower<'_, '_> {
         self.conditions -= returns;
         self.work += 1;
         outcome
+    }
+
+    /// The block of a counted loop names at most one index, which hides no other.
+    fn check_index(&self, Closure { code, context, .. }: &Closure) -> Flow<()> {
+        let names = &context.frame.definition.0.locals;
+        let name = match &code.parameters.required[..] {
+            _ if code.parameters.implicit => return Ok(()),
+            [Target { kind: TargetKind::Variable(Variable::Local(local)), .. }] => &names[*local],
+            [] | [_] => return Ok(()),
+            _ => return self.refuse("this loop gives its block one index, so the block takes one parameter"),
+        };
+        let scopes = std::iter::successors(context.scope.as_deref(), |scope| scope.parent.as_deref());
+        let namesakes = scopes.flat_map(|scope| scope.locals.clone()).filter(|&local| names[local] == *name);
+        let mut slots = namesakes.filter_map(|local| context.slot(local));
+        if !name.as_str().starts_with('_') && slots.any(|slot| self.locals.fixed(slot).is_some()) {
+            return self.refuse(format!("`{name}` hides the index of a loop around this one; give it another name"));
+        }
+        Ok(())
     }
 
     fn derived(&mut self, receiver: &Val, sequence: Sequence, name: &str, values: &[Val]) -> Flow<Sequence> {

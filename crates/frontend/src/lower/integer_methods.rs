@@ -1,14 +1,11 @@
-//! The methods of Integers that take arguments, and rounding to a number of digits.
+//! The methods of Integers that take arguments.
 
-use carray_jit_ir::{Binary, Builder, Element, Fault, FaultClass, Rounding, Scalar, Value, Values};
+use carray_jit_ir::{Binary, Builder, Element, Fault, FaultClass, Value, Values};
 
 use super::number::{Number, NumberKind};
 use super::sequences::{Sequence, Stage};
 use super::value::Val;
 use super::{Flow, Lower};
-
-/// The most digits for which every Ruby rounds a Float in doubles.
-const MOST_DIGITS: i64 = 14;
 
 impl Lower<'_, '_> {
     pub fn integer_method(&mut self, receiver: Val, name: &str, other: Val) -> Flow<Val> {
@@ -121,45 +118,6 @@ impl Lower<'_, '_> {
         );
         Ok(Number::integer(b.floor_mod(power[0], modulus)).missing_where(missing).into())
     }
-
-    /// `round(digits)`, where the digits are written out or constant.
-    pub fn round_to_digits(&mut self, receiver: Val, name: &str, digits: Val) -> Flow<Val> {
-        let digits = self.integer(digits, "a number of digits")?;
-        let Some(digits @ 1..=MOST_DIGITS) = self.b.integer(digits.re).filter(|_| name == "round") else {
-            return self.refuse(format!("only `round` takes digits, as a literal or constant from 1 to {MOST_DIGITS}"));
-        };
-        let x = self.number(receiver)?;
-        self.not_complex(&x)?;
-        self.split(x, &mut |this, x| {
-            if x.kind() == NumberKind::Integer {
-                return Ok(x.into());
-            }
-            let real = this.converted(x, Element::F64).re;
-            Ok(Number::new(Element::F64, round_to_digits(&mut this.b, real, digits as i32))
-                .missing_where(x.missing)
-                .into())
-        })
-    }
-}
-
-/// Ruby's `Float#round`, which corrects a product that was rounded down past a half, and drops the sign of a tiny number.
-fn round_to_digits(b: &mut Builder, x: Value, digits: i32) -> Value {
-    let [scale, half, one, exact_from] =
-        [10f64.powi(digits), 0.5, 1.0, 2f64.powi(4 * (17 - digits) - 1)].map(|value| b.float(Scalar::F64, value));
-    let size = b.abs(x);
-    let scaled = b.mul(size, scale);
-    let whole = b.whole(Rounding::Nearest, scaled);
-    let next_half = b.add(whole, half);
-    let boundary = b.div(next_half, scale);
-    let (short, next) = (b.le(boundary, size), b.add(whole, one));
-    let whole = b.select(short, next, whole);
-    let rounded = b.div(whole, scale);
-    let (rounded, inexact) = (b.copy_sign(rounded, x), b.lt(size, exact_from));
-    let rounded = b.select(inexact, rounded, x);
-    let [zero, least] = [0.0, 2f64.powi(-4 * (digits + 1))].map(|value| b.float(Scalar::F64, value));
-    let (tiny, nonzero) = (b.lt(size, least), b.lt(zero, size));
-    let vanishes = b.and(tiny, nonzero);
-    b.select(vanishes, zero, rounded)
 }
 
 fn remainder_unsigned(b: &mut Builder, a: Value, divisor: Value) -> Value {

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use carray_jit_ir::{Element, Fault, FaultClass, Piece, Reading, RegionId, Value};
 
 use super::calls::Arguments;
+use super::choices::MOST_OPTIONS;
 use super::context::Slot;
 use super::loops::Repetition;
 use super::number::{Layout, Number};
@@ -42,6 +43,7 @@ impl Lower<'_, '_> {
     pub fn new_list(&mut self, arguments: Arguments) -> Flow<Val> {
         self.without_keywords(&arguments)?;
         let (length, stage) = match (&arguments.positional[..], arguments.block) {
+            ([], None) => return self.list(Vec::new()),
             ([length], Some(block)) => (length, Stage::Map(block)),
             ([length], None) => (length, Stage::Constant(Val::Nil)),
             ([length, value], None) => (length, Stage::Constant(self.decided(value.clone())?)),
@@ -93,7 +95,13 @@ impl Lower<'_, '_> {
             let here = self.b.eq(subscript.re, position);
             member = self.chosen(here, item, &member);
         }
-        Ok(self.also_missing(member, subscript.missing).kept())
+        if matches!(member, Val::Broken(_)) && !list.items.iter().any(|item| matches!(item, Val::Broken(_))) {
+            return self.refuse(format!(
+                "the members of this Array differ in type or length, or are over {MOST_OPTIONS} objects, so it takes \
+                 no computed subscript; put its numbers in a CArray"
+            ));
+        }
+        Ok(self.also_missing(member, subscript.missing).kept().tested())
     }
 
     /// An Array in memory, made in `region`, whose members are like `sample`. It has a length, or room and a count.

@@ -153,6 +153,10 @@ impl Lower<'_, '_> {
             Answer::Unsigned => number(self, Element::U64, &[Part::Integer]).into(),
             Answer::Real => number(self, Element::F64, &[Part::Real]).into(),
             Answer::Complex => number(self, Element::C128, &[Part::Real, Part::Imaginary]).into(),
+            Answer::Exact if !self.world.is_from_constant(found) => {
+                let name = self.world.name(found);
+                return self.refuse(format!("`{name}` is a Rational or an Integer past 64 bits; capture its `to_f`"));
+            }
             Answer::Exact => Val::Exact(Rc::new(Exact {
                 ratio: None,
                 is_rational: false,

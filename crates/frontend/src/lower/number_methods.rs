@@ -160,11 +160,10 @@ impl Lower<'_, '_> {
                 let numbers = self.operands(receiver, other, false)?;
                 self.split_both(numbers, true, &mut |this, a, b| this.division(name, a, b))
             }
-            ("clamp", Val::Range(range)) if !range.exclusive || range.to.is_none() => {
-                let value = self.number(receiver)?;
-                self.clamp(value, [range.from, range.to])
+            ("clamp", _) => self.refuse("`clamp` takes its two bounds; write `x.clamp(low, high)`"),
+            ("round" | "floor" | "ceil" | "truncate", _) => {
+                self.refuse(format!("`{name}` takes no digits in a kernel; write `(x * 100).{name} / 100.0`"))
             }
-            ("round" | "floor" | "ceil", _) => self.round_to_digits(receiver, name, other),
             ("[]" | "gcd" | "lcm" | "allbits?" | "anybits?" | "nobits?", _) => {
                 self.integer_method(receiver, name, other)
             }

@@ -1,8 +1,9 @@
 //! The methods of `Enumerable` that give one value. Each keeps its state in locals, which go round the loop like any.
 
-use carray_jit_ir::{Element, Extreme};
+use carray_jit_ir::{Binary, Element, Extreme};
 
 use super::arithmetic::Operator;
+use super::calls::Arguments;
 use super::context::Slot;
 use super::number::{Number, NumberKind, Origin};
 use super::paths::Condition;
@@ -25,6 +26,8 @@ const NAMES: &[&str] = &[
     "detect",
     "find_index",
     "index",
+    "rindex",
+    "each_with_object",
     "min",
     "max",
     "minmax",
@@ -89,6 +92,14 @@ impl Lower<'_, '_> {
             ("min" | "max", [], None) | ("min_by" | "max_by", [], Some(_)) => {
                 self.extremes(sequence, &[extreme], block.as_ref()).map(|mut best| best.remove(0))
             }
+            ("min" | "max", [count], None) => self.foremost(sequence, extreme, count.clone()),
+            ("rindex", [], Some(_)) | ("rindex", [_], None) => self.last_place(sequence, &test(Test::Truth)),
+            ("each_with_object", [memo], Some(block)) => self
+                .gather(sequence, &[], Some(block), &mut |this, item| {
+                    this.work += 1;
+                    this.call_block(block, Arguments::of(vec![item, memo.clone()]), Want::Effect).map(drop)
+                })
+                .map(|()| memo.clone()),
             ("minmax", [], None) => self.extremes(sequence, &[Extreme::Min, Extreme::Max], None).map(Val::tuple),
             ("inject" | "reduce", [] | [_], Some(block)) | ("inject" | "reduce", [block] | [_, block], None) => {
                 let seeded = values.len() + usize::from(!matches!(values.last(), Some(Val::Symbol(_)))) == 2;
@@ -205,13 +216,30 @@ impl Lower<'_, '_> {
         outcome.map(|_| self.state(found))
     }
 
+    /// The place of the last member that passes; nil if none does.
+    fn last_place(&mut self, sequence: &Sequence, test: &Test) -> Flow<Val> {
+        let backward = self.reversed(sequence.clone())?;
+        let count = self.count(&backward)?;
+        let Val::Number(skipped) = self.search(&backward, test, true, Finding::Place)? else { return Ok(Val::Nil) };
+        let last = self.b.with_int(Binary::Sub, count.re, 1);
+        Ok(Number { re: self.b.sub(last, skipped.re), ..skipped }.into())
+    }
+
+    /// The `count` least members in rising order, or the greatest in falling order.
+    fn foremost(&mut self, sequence: &Sequence, extreme: Extreme, count: Val) -> Flow<Val> {
+        let (zero, count) = (self.fixed(0), self.integer(count, "a count")?);
+        let rising = self.collect(sequence).and_then(|all| self.sorted(all)).and_then(|all| self.sequence_of(all))?;
+        let ordered = if extreme == Extreme::Max { self.reversed(rising)? } else { rising };
+        self.sliced(ordered, zero, Some(count)).map(|taken| Val::Sequence(Sequence { is_array: true, ..taken }.into()))
+    }
+
     /// The first least or greatest member, for each of `extremes`; nil if there is none.
     fn extremes(&mut self, sequence: &Sequence, extremes: &[Extreme], key: Option<&Val>) -> Flow<Vec<Val>> {
         let best: Vec<Slot> = extremes.iter().map(|_| self.locals.add("best", Val::Nil)).collect();
         let best_key = key.map(|_| self.locals.add("best_key", Val::Nil));
         self.gather(sequence, &best, key, &mut |this, item| {
             let measure = key.map_or(Ok(item.clone()), |key| this.apply(key, vec![item.clone()]))?;
-            let measure = Val::from(this.number(measure)?);
+            let measure = if matches!(measure, Val::List(_)) { measure } else { this.number(measure)?.into() };
             for (&extreme, &slot) in extremes.iter().zip(&best) {
                 let won = this.beats(extreme, measure.clone(), &this.state(best_key.unwrap_or(slot)))?;
                 let member = if key.is_some() { &item } else { &measure };

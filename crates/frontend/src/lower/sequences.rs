@@ -189,6 +189,7 @@ impl Lower<'_, '_> {
         let sequence = match (name, &given[..]) {
             ("times", []) => self.times(first),
             ("upto", &[last]) | ("step", &[last]) => self.stepped(Some(first), last, false, up, name == "upto")?,
+            ("step", []) => self.stepped(Some(first), None, false, up, false)?,
             ("downto", &[last]) => self.stepped(Some(first), last, false, down, true)?,
             ("step", &[last, Some(step)]) => self.stepped(Some(first), last, false, step, false)?,
             _ => return self.wrong_count(name, usize::from(name != "times"), given.len()),

@@ -7,7 +7,7 @@ use carray_jit_ir::{Element, RegionId, Rounding, Value};
 use num_rational::BigRational;
 
 use super::context::{Context, Slot};
-use super::number::{Layout, Number};
+use super::number::{Layout, Number, Origin};
 use super::sequences::Sequence;
 use super::views::Taken;
 use crate::syntax::Code;
@@ -206,6 +206,14 @@ impl Val {
             (Val::Module(a), Val::Module(b)) => a == b,
             (Val::Found(a, _), Val::Found(b, _)) => a == b,
             _ => false,
+        }
+    }
+
+    /// The same, but a nil in it raises where it is used, and is not refused.
+    pub fn tested(self) -> Val {
+        match self {
+            Val::Number(number) => number.written(Origin { untested: false, ..number.origin }).into(),
+            other => other,
         }
     }
 

@@ -312,11 +312,15 @@ impl Lower<'_, '_> {
         }
         let fewest = self.b.float(Scalar::F64, FEWEST_REGROUPED);
         let is_long = self.b.le(fewest, work);
+        let conditions = self.conditions;
         self.branch(is_long.into(), |this, is_long| {
             let zero = this.zero(sum.element);
             let total = this.locals.add("sum", zero.into());
-            this.add_terms(sum, &sum.loops, total, is_long)?;
-            Ok(this.locals.get(total).clone())
+            // Both arms reach every cell, so this branch excuses no subscript.
+            let within = std::mem::replace(&mut this.conditions, conditions);
+            let added = this.add_terms(sum, &sum.loops, total, is_long);
+            this.conditions = within;
+            added.map(|()| this.locals.get(total).clone())
         })
     }
 

@@ -171,6 +171,9 @@ impl Lower<'_, '_> {
             (None, Val::Undef) => (Element::F64, Val::Undef),
             (None, value) => self.scalar(value).map(|number| (number.element, number.into()))?,
         };
+        if element == Element::Bool && self.setting.result.is_none() && matches!(self.entry, Entry::Stencil { .. }) {
+            return self.refuse("a stencil's boolean needs somewhere to go; give `type: :boolean` or `into:`");
+        }
         self.setting.result = Some(NewArray { element, shape: shape.clone(), zeroed });
         let rank = if *shape == Shape::Broadcast { 1 } else { subscripts.len() };
         self.store(&Lower::result_array(element, rank), subscripts, value)
