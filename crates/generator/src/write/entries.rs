@@ -120,7 +120,8 @@ impl Writer {
             self.program.block.parameters.push(name);
         }
         let typed = StencilOutput::Typed(self.pick(kind.elements()));
-        let output = self.pick(&[StencilOutput::Inferred, typed, StencilOutput::Into]);
+        let inferred = if kind == Kind::Boolean { typed } else { StencilOutput::Inferred };
+        let output = self.pick(&[inferred, typed, StencilOutput::Into]);
         if output == StencilOutput::Into {
             self.give("into", kind, shape.clone(), true);
         }
