@@ -19,6 +19,7 @@ impl Ref {
     /// The block that is being compiled: the first question is always [`Question::Block`].
     pub const BLOCK: Ref = Ref(0);
 
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }

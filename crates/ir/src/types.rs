@@ -19,6 +19,7 @@ pub enum Scalar {
 impl Scalar {
     pub const INTEGERS: [Scalar; 4] = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64];
 
+    #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
             Scalar::Bool | Scalar::I8 => 1,
@@ -77,6 +78,7 @@ impl Type {
         self.lanes > 1
     }
 
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.scalar.bytes() * self.lanes
     }
@@ -148,6 +150,7 @@ impl Element {
     }
 
     /// The type of each value that a load gives and a store takes.
+    #[inline]
     pub const fn scalar(self) -> Scalar {
         match self {
             Element::Bool => Scalar::Bool,
@@ -161,14 +164,17 @@ impl Element {
     }
 
     /// How many values make a cell: two for a complex one.
+    #[inline]
     pub const fn parts(self) -> usize {
         if self.is_complex() { 2 } else { 1 }
     }
 
+    #[inline]
     pub const fn bytes(self) -> usize {
         self.scalar().bytes() as usize * self.parts()
     }
 
+    #[inline]
     pub const fn is_complex(self) -> bool {
         matches!(self, Element::C64 | Element::C128)
     }

@@ -84,7 +84,7 @@ impl Kernel {
     }
 
     /// A kernel that no user wrote, and that is therefore left out of the disk cache and the dump.
-    pub(crate) fn unlisted(function: Function) -> Result<Kernel, Error> {
+    pub fn unlisted(function: Function) -> Result<Kernel, Error> {
         let origin = Origin { place: format!("({})", function.name), source: String::new() };
         Ok(Kernel { is_listed: false, ..Kernel::new(function, origin)? })
     }

@@ -1,50 +1,34 @@
-//! Copies bytes, on several threads when there are enough to repay starting them.
+//! Copies bytes. A large copy is a kernel, so that it has the engine's threads.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use carray_jit::ir::{Builder, Element, Operand};
+use carray_jit::{Error, Kernel, Memory, NoHost, Options, RawArray};
+use once_cell::race::OnceBox;
 
-const BYTES_PER_THREAD: usize = 2 << 20;
-const PIECE: usize = 256 << 10;
-
-/// A copy whose pieces any thread may take. One that starts too late finds none, so nobody waits for it.
-struct Job {
-    target: usize,
-    source: usize,
-    bytes: usize,
-    taken: AtomicUsize,
-    copied: AtomicUsize,
-}
-
-impl Job {
-    fn work(&self) {
-        let firsts = std::iter::repeat_with(|| self.taken.fetch_add(PIECE, Ordering::Relaxed));
-        for first in firsts.take_while(|&first| first < self.bytes) {
-            let (source, target) = ((self.source + first) as *const u8, (self.target + first) as *mut u8);
-            let count = PIECE.min(self.bytes - first);
-            // SAFETY: the piece is this thread's alone, and `copy_bytes` holds both slices until it is counted.
-            unsafe { std::ptr::copy_nonoverlapping(source, target, count) };
-            self.copied.fetch_add(count, Ordering::Release);
-        }
-    }
-}
+/// Below this, one core copies faster than the work can be shared.
+const LEAST_SHARED_BYTES: usize = 2 << 20;
 
 #[inline]
 pub fn copy_bytes(target: &mut [u8], source: &[u8]) {
-    let bytes = source.len();
-    let threads = if bytes < 2 * BYTES_PER_THREAD { 1 } else { carray_jit::Options::current().threads };
-    if threads < 2 || target.len() != bytes {
-        return target.copy_from_slice(source);
+    let is_shared = source.len() >= LEAST_SHARED_BYTES && Options::current().threads > 1;
+    // The array's core works even where no kernel can be compiled.
+    if !is_shared || copy_on_threads(target, source).is_err() {
+        target.copy_from_slice(source);
     }
-    let (target, source) = (target.as_mut_ptr() as usize, source.as_ptr() as usize);
-    let job = Arc::new(Job { target, source, bytes, taken: 0.into(), copied: 0.into() });
-    for _ in 1..threads.min(bytes / BYTES_PER_THREAD) {
-        let job = job.clone();
-        // If a thread does not start, the others take its pieces.
-        drop(thread::Builder::new().spawn(move || job.work()));
-    }
-    job.work();
-    while job.copied.load(Ordering::Acquire) < bytes {
-        thread::yield_now();
-    }
+}
+
+fn copy_on_threads(target: &mut [u8], source: &[u8]) -> Result<(), Error> {
+    static KERNEL: OnceBox<Kernel> = OnceBox::new();
+    let kernel = KERNEL.get_or_try_init(|| {
+        let mut b = Builder::new("copy");
+        let [target, source] = ["target", "source"].map(|name| b.add_operand(Operand::walked(name, Element::U8)));
+        let byte = b.load(source, &[]);
+        b.store(target, &[], &byte);
+        Kernel::unlisted(b.finish(&[])).map(Box::new)
+    })?;
+    let lengths = [[target.len()], [source.len()]];
+    let bytes =
+        |address, lengths| RawArray { memory: Memory::Private, ..RawArray::new(address, Element::U8, lengths, &[1]) };
+    let operands = [bytes(target.as_mut_ptr(), &lengths[0]), bytes(source.as_ptr().cast_mut(), &lengths[1])];
+    // SAFETY: both slices are borrowed for the call, and the kernel writes only the first.
+    unsafe { kernel.run_raw(&[], &operands, Options::current(), &NoHost) }.map(drop)
 }
