@@ -18,7 +18,8 @@ class CacheTest < Minitest::Test
 
   def test_code_for_other_processor_features_is_not_loaded
     outputs = %w[512 128 128].map { |bits| run_script(SCRIPT, env: { "CARRAY_JIT_VECTOR_BITS" => bits }) }
-    has_wide_vectors = run_script("#{SCRIPT}; print kernel.explain").include?("256-bit")
+    widest = run_script("#{SCRIPT}; print kernel.explain", env: { "CARRAY_JIT_VECTOR_BITS" => "512" })
+    has_wide_vectors = widest.include?("256-bit")
 
     assert_equal ["1498 true", "1498 #{has_wide_vectors}", "1498 false"], outputs
   end

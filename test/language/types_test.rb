@@ -137,5 +137,6 @@ class TypesTest < Minitest::Test
     assert_refused(/`floor` of a cmplx64/) { CArray.jit_map { z.floor } }
     assert_refused(/not a Complex/) { CArray.jit_map { Math.log10(z) } }
     assert_refused(/cannot be stored as float64/) { CArray.jit_each { x = z } }
+    assert_same_bits [0.0], x
   end
 end

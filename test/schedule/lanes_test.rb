@@ -42,8 +42,8 @@ class LanesTest < Minitest::Test
       proc do |i|
         next if a[i] > 3.5
 
-        if a[i] < -1.0 then out[i] = Math.sqrt(-a[i]) / 3.0
-        elsif a[i] > 1.0 then out[i] = 1.0 / a[i] / (a[i] + 2.0)
+        if a[i] < -1.0 then out[i] = (a[i] * a[i]) + 3.0
+        elsif a[i] > 1.0 then out[i] = a[i] * (a[i] + 2.0)
         end
       end
     end
